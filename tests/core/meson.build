@@ -1,0 +1,4 @@
+suites += {
+  'core': files(
+  ),
+}

@@ -1,0 +1,4 @@
+suites += {
+  'detail': files(
+  ),
+}

@@ -1,0 +1,55 @@
+catch2 = dependency('catch2', version: '>=2.13', include_type: 'system')
+test_include = include_directories('.')
+
+# Each directory adds its name and its files.
+suites = {}
+subdir('support')
+subdir('detail')
+subdir('core')
+subdir('time')
+subdir('sync')
+subdir('io')
+subdir('net')
+subdir('observe')
+subdir('sim')
+
+# Meson precompiles a header once per target, so one target compiles the files of every suite and
+# each executable takes its own objects from it.
+test_files = []
+foreach name, sources : suites
+  test_files += sources
+endforeach
+test_requires = [weft_compiled_dep, test_support_dep, openssl]
+test_objects = static_library(
+  'test_objects',
+  test_files,
+  cpp_pch: 'support/pch/tests.hpp',
+  cpp_args: cpp.get_supported_arguments('-fpch-instantiate-templates'),
+  dependencies: test_requires,
+  build_by_default: false,
+)
+
+foreach name, sources : suites
+  if sources.length() == 0
+    continue
+  endif
+  program = executable(
+    name + '_tests',
+    objects: test_objects.extract_objects(sources),
+    dependencies: test_requires,
+    link_language: 'cpp',
+  )
+  # One at a time, because tests of stealing and latency need the cores to themselves.
+  foreach backend : ['io_uring', 'epoll']
+    test(
+      name + '-' + backend,
+      program,
+      env: {'WEFT_BACKEND': backend},
+      suite: [name, backend],
+      is_parallel: false,
+      timeout: 600,
+    )
+  endforeach
+endforeach
+
+test('layout', find_program('python3'), args: files('layout_test.py'), suite: 'layout')

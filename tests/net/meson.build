@@ -1,0 +1,4 @@
+suites += {
+  'net': files(
+  ),
+}

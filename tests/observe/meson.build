@@ -1,0 +1,4 @@
+suites += {
+  'observe': files(
+  ),
+}

@@ -1,0 +1,18 @@
+test_support = static_library(
+  'test_support',
+  'child.cpp',
+  'helpers.cpp',
+  'listener.cpp',
+  'main.cpp',
+  'watchdog.cpp',
+  include_directories: test_include,
+  dependencies: catch2,
+  override_options: ['optimization=0'],
+)
+test_support_dep = declare_dependency(
+  include_directories: test_include,
+  link_whole: test_support,
+  dependencies: catch2,
+)
+
+suites += {'support': files('support_test.cpp')}

@@ -1,0 +1,5 @@
+// Precompiled for every test file.
+
+#include <weft/weft.hpp>
+
+#include "support/test.hpp"

@@ -1,0 +1,4 @@
+suites += {
+  'time': files(
+  ),
+}
