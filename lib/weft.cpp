@@ -6,3 +6,20 @@
 #endif
 
 #include <weft/weft.hpp>
+
+#include <weft/core/executor.ipp>
+#include <weft/core/failure.ipp>
+#include <weft/core/selection.ipp>
+#include <weft/core/spawned.ipp>
+#include <weft/detail/os/topology.ipp>
+#include <weft/detail/reactor/epoll.ipp>
+#include <weft/detail/reactor/uring.ipp>
+#include <weft/detail/sched/family.ipp>
+#include <weft/detail/sched/groups.ipp>
+#include <weft/detail/sched/idle.ipp>
+#include <weft/detail/sched/loop.ipp>
+#include <weft/detail/sched/pool.ipp>
+#include <weft/detail/sched/service.ipp>
+#include <weft/detail/sched/steal.ipp>
+#include <weft/detail/sched/wake.ipp>
+#include <weft/detail/sched/watcher.ipp>

@@ -1,0 +1,100 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+#include <weft/core/group.hpp>
+#include <weft/core/options.hpp>
+#include <weft/core/spawn.hpp>
+
+namespace weft {
+
+/// A set of worker threads, and the tasks that run on them. Its functions work from any thread.
+class executor : detail::immovable {
+ public:
+  /// Throws `std::invalid_argument` for a bad option or environment variable, and
+  /// `std::system_error` if the system refuses the backend or a thread.
+  explicit executor(const options& chosen = {});
+
+  /// Cancels every task and waits for it. Aborts if one of those tasks is the caller.
+  ~executor();
+
+  /// Runs work, blocks until it ends and gives its result. Throws `std::logic_error` on a worker.
+  template <class... Work>
+  decltype(auto) run(Work&&... work) {
+    refuse_on_worker();
+    return spawn(std::forward<Work>(work)...).get();
+  }
+
+  /// As `weft::spawn`.
+  template <detail::not_options Work, class... Args>
+  [[nodiscard("dropping the handle cancels the task: keep it, or call detach()")]] auto spawn(
+      Work&& work, Args&&... args) {
+    return start(nullptr, detail::bind_work(std::forward<Work>(work), std::forward<Args>(args)...));
+  }
+
+  template <class... Work>
+  [[nodiscard("dropping the handle cancels the task: keep it, or call detach()")]] auto spawn(
+      const spawn_options& chosen, Work&&... work) {
+    return start(&chosen, detail::bind_work(std::forward<Work>(work)...));
+  }
+
+  unsigned workers() const noexcept { return static_cast<unsigned>(pool_->workers.size()); }
+
+  /// The backend in use, never `automatic`.
+  weft::backend backend() const noexcept { return backend_; }
+
+  /// Makes a group, confined to the listed workers if there are any. An executor has room for 255,
+  /// and their names differ. Throws `std::invalid_argument` for a bad name, weight or worker.
+  group make_group(std::string name, double weight, const std::vector<unsigned>& confined_to = {});
+
+  /// For the library.
+  detail::pool& pool() const noexcept { return *pool_; }
+  static void refuse_on_worker();
+
+ private:
+  template <class Bound>
+  auto start(const spawn_options* chosen, Bound&& work) {
+    detail::worker* self = detail::current_worker();
+    return detail::spawn_into(self, *pool_, root_family(self), nullptr, chosen,
+                              std::forward<Bound>(work));
+  }
+
+  detail::family& root_family(detail::worker* self);
+
+  weft::backend backend_;
+  detail::pool* pool_;  // Not a smart pointer: tasks still use it while it is being destroyed.
+};
+
+/// Runs work on an executor of its own, and gives its result.
+template <class... Work>
+decltype(auto) run(const options& chosen, Work&&... work) {
+  executor::refuse_on_worker();
+  return executor(chosen).run(std::forward<Work>(work)...);
+}
+
+template <class Work, class... Args>
+  requires(!std::is_same_v<std::remove_cvref_t<Work>, options>)
+decltype(auto) run(Work&& work, Args&&... args) {
+  return weft::run(options{}, std::forward<Work>(work), std::forward<Args>(args)...);
+}
+
+/// The executor of the calling task. Throws `std::logic_error` on a plain thread.
+inline executor& this_executor() {
+  return *static_cast<executor*>(
+      detail::required_worker("this_executor() was called outside a task").home.facade);
+}
+
+/// The index of the worker that runs the calling task. It can change at any await, unless the task
+/// is pinned. Throws `std::logic_error` on a plain thread.
+inline unsigned this_worker() {
+  return detail::required_worker("this_worker() was called outside a task").index;
+}
+
+}  // namespace weft
+
+#ifndef WEFT_COMPILED
+#include <weft/core/executor.ipp>
+#endif

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cxxabi.h>
+#include <fmt/core.h>
+
+#include <typeinfo>
+#include <weft/core/error.hpp>
+#include <weft/core/failure.hpp>
+
+namespace weft::detail {
+
+/// In a handler: whether the exception only says that some other task has failed or stopped.
+WEFT_INLINE bool handling_a_consequence() noexcept {
+  try {
+    throw;
+  } catch (const std::system_error& error) {
+    return error.code() == errc::broken || error.code() == errc::closed ||
+           error.code() == std::errc::operation_canceled;
+  } catch (...) {
+    return false;
+  }
+}
+
+[[gnu::cold]] WEFT_INLINE void record_exception(task_block& task, call_site* caller) noexcept {
+  // To find the type by rethrowing would double the cost of each cancelled frame.
+  const std::type_info* type = abi::__cxa_current_exception_type();
+  const bool was_cancelled = type != nullptr && *type == typeid(cancelled);
+  task.end = was_cancelled ? task_block::ending::cancelled : task_block::ending::failed;
+  if (caller != nullptr) {
+    caller->error = std::current_exception();
+    return;
+  }
+  if (was_cancelled) return;
+
+  ::new (&task.error) std::exception_ptr(std::current_exception());
+  if (!task.parent->supervised()) return;
+  worker& self = task.host();
+  if (auto superseded = task.parent->fail(self, task.error, handling_a_consequence()))
+    self.home.errors->report(describe_task(task), std::move(superseded), true);
+}
+
+[[gnu::cold]] WEFT_INLINE void rethrow_from(task_block& task, call_site& caller) {
+  task.end = task_block::ending::normal;
+  std::rethrow_exception(std::exchange(caller.error, nullptr));
+}
+
+WEFT_INLINE std::string describe_task(const task_block& task) {
+  std::string text = "task";
+  if (task.inherited != nullptr && task.inherited->name != nullptr)
+    text += fmt::format(" \"{}\"", task.inherited->name);
+  if (const std::source_location at = task.location; at.line() != 0)
+    text += fmt::format(" (last await at {}:{})", at.file_name(), at.line());
+  return text;
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,142 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <weft/core/operation.hpp>
+#include <weft/core/work.hpp>
+
+namespace weft::detail {
+
+/// A task whose block lives in its parent's frame.
+template <class Bound>
+class child final : public task_block {
+ public:
+  using value_type = result_of<Bound>;
+
+  WEFT_HOT explicit child(Bound&& work) { work_.emplace(std::move(work)); }
+  /// Only before it starts.
+  WEFT_HOT child(child&& other) noexcept(std::is_nothrow_move_constructible_v<Bound>)
+      : work_(std::move(other.work_)) {}
+
+  void start() noexcept override { start_work(*this, *work_, result_); }
+
+  void finish(worker& self) noexcept override {
+    work_.reset();
+    if (end == ending::failed) error.~exception_ptr();  // The family has it.
+    parent->leave(self, *this);
+  }
+
+  WEFT_HOT value_type take() { return result_.take(); }
+
+ private:
+  slot<Bound> work_;
+  [[no_unique_address]] slot<value_type> result_;
+};
+
+/// An operation that runs child tasks, and is over when all have ended. The parent stays parked
+/// meanwhile; cancelling it cancels them.
+class nursery : public operation {
+ public:
+  static constexpr bool has_children = true;
+
+  /// Before the start: gives the children another context than the parent's.
+  void bequeath(const context* inherited) noexcept { bequest_ = inherited; }
+
+  bool withdraw(worker& self) noexcept override {
+    children_->cancel(&self);
+    return false;
+  }
+
+  std::string describe() const override { return "its child tasks"; }
+
+  /// An error beats a cancel, and so do children that all finished.
+  WEFT_HOT std::int16_t outcome() noexcept {
+    return children_->cut_short() && !children_->error() ? aborted : 0;
+  }
+
+ protected:
+  nursery() = default;
+  nursery(nursery&&) = default;
+  ~nursery() = default;
+
+  /// The first step of `start`. Nothing may throw after it.
+  WEFT_HOT void open(worker& self) noexcept { children_.emplace(self.lock_id, *this); }
+
+  WEFT_HOT const context* children_context() const noexcept {
+    return bequest_ != nullptr ? bequest_ : task->inherited;
+  }
+
+  /// Makes `block` a child, which inherits from the parent and belongs to this worker.
+  WEFT_HOT void adopt(worker& self, task_block& block) noexcept {
+    block.owner.store(&self, std::memory_order_relaxed);
+    block.location = task->location;
+    block.inherited = children_context();
+    block.mobile = task->mobile;
+    block.group = task->group;
+    children_->found_with(block);
+    ++self.counters.spawned;
+  }
+
+  /// Has the loop queue an adopted child once the parent is parked. The first one runs at once.
+  WEFT_HOT static void run_next(worker& self, task_block& block) noexcept {
+    block.next = std::exchange(self.successor, &block);
+  }
+
+  WEFT_HOT void fork(worker& self, task_block& block) noexcept {
+    adopt(self, block);
+    run_next(self, block);
+  }
+
+  /// In place of `run_next`, for an only child that is to run on another worker or in another
+  /// group.
+  void send_to(worker& self, task_block& block, worker& target) noexcept {
+    if (&target != &self) children_->lock().drop_bias(self.lock);  // Nobody else has it yet.
+    block.owner.store(&target, std::memory_order_relaxed);
+    post_task(&self, block);
+  }
+
+  /// The first step of `value`.
+  WEFT_HOT void rethrow() {
+    if (children_->error()) [[unlikely]]
+      std::rethrow_exception(children_->error());
+  }
+
+  slot<family> children_;
+
+ private:
+  const context* bequest_ = nullptr;
+};
+
+/// Runs one piece of work as a child, so that it can be cancelled apart from the parent.
+template <class Bound>
+class nested : public nursery {
+ public:
+  WEFT_HOT explicit nested(Bound&& work) : child_(std::move(work)) {}
+
+  WEFT_HOT bool start(worker& self) noexcept {
+    open(self);
+    fork(self, child_);
+    return false;
+  }
+
+  WEFT_HOT result_of<Bound> value() {
+    rethrow();
+    return child_.take();
+  }
+
+ protected:
+  child<Bound> child_;
+};
+
+/// Any work as an operation.
+template <class Work, class... Args>
+WEFT_HOT auto to_operation(Work&& work, Args&&... args) {
+  if constexpr (sizeof...(Args) == 0 && (is_operation<Work> || makes_operation<Work>)) {
+    return take_over(std::forward<Work>(work));
+  } else {
+    return nested(bind_awaited(std::forward<Work>(work), std::forward<Args>(args)...));
+  }
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,107 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <weft/core/spawned.hpp>
+#include <weft/detail/sched/thread_wait.hpp>
+
+namespace weft::detail {
+
+/// The context of a task that may outlive the one that it inherits from.
+struct owned_context : context {
+  std::shared_ptr<const local_value> kept_locals;
+  std::string kept_name;
+};
+
+WEFT_INLINE void spawned::prepare(worker* self, pool& home, const task_block* guardian,
+                                  const spawn_options* options) {
+  const spawn_options chosen = options != nullptr ? *options : spawn_options{};
+  const task_block* spawner = self != nullptr ? self->current.get() : nullptr;
+  const bool inside = self != nullptr && &self->home == &home;
+  try {
+    if (chosen.group) {
+      if (chosen.group.record().home != &home) misuse("this group belongs to another executor");
+      group = chosen.group.record().id;
+    } else if (const task_block* model = inside && spawner != nullptr ? spawner : guardian) {
+      group = model->group;
+    }
+    choose_worker(inside ? self : nullptr, home, guardian, chosen.worker);
+    inherit_context(spawner, chosen.name);
+  } catch (...) {
+    drop_work();
+    delete this;
+    throw;
+  }
+  if (spawner != nullptr) location = spawner->location;
+  if (inside) {
+    ++self->counters.spawned;
+  } else {
+    home.spawned_outside.fetch_add(1, std::memory_order_relaxed);
+  }
+  if (self != nullptr && &host() != self) lock.drop_bias(self->lock);  // Nobody else has it yet.
+}
+
+WEFT_INLINE void spawned::choose_worker(worker* self, pool& home, const task_block* guardian,
+                                        std::optional<std::size_t> pin) {
+  if (!pin && guardian != nullptr && !guardian->mobile) pin = guardian->host().index;
+  if (pin) {
+    self = &home.pin_to(*pin, group);
+    mobile = false;
+  } else if (self == nullptr || !home.groups[group].allows(*self)) {
+    self = &home.place(group);
+  }
+  owner.store(self, std::memory_order_relaxed);
+}
+
+WEFT_INLINE void spawned::inherit_context(const task_block* spawner, std::string_view name) {
+  const context base = inherited != nullptr ? *inherited : context{};
+  const local_value* locals = base.locals;
+  if (spawner != nullptr) locals = spawner->inherited ? spawner->inherited->locals : nullptr;
+  if (name.empty() && locals == base.locals) return;
+
+  auto own = std::make_unique<owned_context>();
+  own->deadline = base.deadline;
+  own->locals = locals;
+  if (locals != nullptr) own->kept_locals = locals->shared_from_this();
+  own->kept_name = name;
+  own->name = name.empty() ? base.name : own->kept_name.c_str();
+  inherited = own.release();
+  flags_ |= owns_context;
+}
+
+WEFT_INLINE void spawned::free_context() noexcept {
+  delete static_cast<const owned_context*>(inherited);
+}
+
+WEFT_INLINE void spawned::refuse() noexcept {
+  drop_work();
+  end = ending::cancelled;
+  flags_ = static_cast<std::uint8_t>((flags_ | finished) & ~in_family);
+}
+
+WEFT_INLINE void spawned::cancel() noexcept {
+  if (done()) return;
+  worker* self = current_worker();
+  const guard held(lock, self, guard::unbiased);
+  if (!is_done()) canceller(self).cancel(*this);
+}
+
+WEFT_INLINE void spawned::block_until_done() {
+  if (current_worker() != nullptr)
+    misuse("join_handle::get() would block a worker; in a task, co_await the handle");
+  thread_wait waiter;
+  {
+    const guard held(lock, nullptr);
+    if (is_done()) return;
+    joiners.add(waiter);
+  }
+  waiter.block();
+}
+
+WEFT_INLINE void spawned::dispose_of_error(bool observed) noexcept {
+  const error_sink::reference errors(sink);
+  if (errors && !observed) errors->report(describe_task(*this), error, false);
+  error.~exception_ptr();
+}
+
+}  // namespace weft::detail

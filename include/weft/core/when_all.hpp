@@ -1,0 +1,112 @@
+#pragma once
+
+#include <ranges>
+#include <tuple>
+#include <type_traits>
+#include <vector>
+#include <weft/core/nursery.hpp>
+#include <weft/core/result.hpp>
+
+namespace weft {
+
+namespace detail {
+
+template <class T>
+using tuple_element_for = std::conditional_t<std::is_void_v<T>, std::monostate, T>;
+
+template <class Bound>
+WEFT_HOT tuple_element_for<result_of<Bound>> take_element(child<Bound>& finished) {
+  if constexpr (std::is_void_v<result_of<Bound>>) {
+    return {};
+  } else {
+    return finished.take();
+  }
+}
+
+template <class... Bound>
+class all_of final : public nursery {
+  using results = std::tuple<tuple_element_for<result_of<Bound>>...>;
+  static constexpr std::index_sequence_for<Bound...> indices{};
+
+ public:
+  WEFT_HOT explicit all_of(Bound&&... work) : members_(std::move(work)...) {}
+
+  WEFT_HOT bool start(worker& self) noexcept {
+    open(self);
+    fork_each(self, indices);
+    return sizeof...(Bound) == 0;
+  }
+
+  WEFT_HOT results value() {
+    rethrow();
+    return take_each(indices);
+  }
+
+ private:
+  template <std::size_t... Index>
+  WEFT_HOT void fork_each([[maybe_unused]] worker& self,
+                          std::index_sequence<Index...> /*all*/) noexcept {
+    (fork(self, std::get<Index>(members_)), ...);
+  }
+
+  template <std::size_t... Index>
+  WEFT_HOT results take_each(std::index_sequence<Index...> /*all*/) {
+    return results{take_element(std::get<Index>(members_))...};
+  }
+
+  std::tuple<child<Bound>...> members_;
+};
+
+template <class Bound>
+class all_of_range final : public nursery {
+  using value_type = result_of<Bound>;
+
+ public:
+  template <class Range>
+  all_of_range(std::in_place_t /*tag*/, Range& range) {
+    if constexpr (std::ranges::sized_range<Range>) members_.reserve(std::ranges::size(range));
+    for (auto&& work : range) members_.emplace_back(bind_work(std::move(work)));
+  }
+
+  bool start(worker& self) noexcept {
+    open(self);
+    for (child<Bound>& member : members_) fork(self, member);
+    return members_.empty();
+  }
+
+  auto value() {
+    rethrow();
+    if constexpr (!std::is_void_v<value_type>) {
+      std::vector<element_t<value_type>> results;
+      results.reserve(members_.size());
+      for (child<Bound>& member : members_) results.push_back(member.take());
+      return results;
+    }
+  }
+
+ private:
+  std::vector<child<Bound>> members_;
+};
+
+}  // namespace detail
+
+/// Runs each piece of work as a child, in parallel, and gives a tuple of the results, with
+/// `std::monostate` for `void`. The first exception cancels the rest, and is rethrown when they
+/// have ended. Cancelling it cancels all and waits; results already made are then dropped.
+template <class... Work>
+  requires(!std::ranges::range<Work> && ...)
+[[nodiscard("await it")]] WEFT_HOT auto when_all(Work&&... work) {
+  return detail::all_of<detail::bound_t<Work>...>(
+      detail::bind_awaited(std::forward<Work>(work))...);
+}
+
+/// The same for a range of work, whose elements are moved from. Gives a vector in the range's
+/// order, or nothing for `void`.
+template <std::ranges::input_range Range>
+[[nodiscard("await it")]] auto when_all(Range&& range) {
+  detail::refuse_unsafe_temporaries<Range>();
+  using bound = detail::bound_t<std::ranges::range_rvalue_reference_t<Range>>;
+  return detail::all_of_range<bound>(std::in_place, range);
+}
+
+}  // namespace weft

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <string>
+#include <weft/core/operation.hpp>
+
+namespace weft {
+
+namespace detail {
+
+/// A yield as an operation, for `with_timeout`, `attempt` and their kin.
+class yield_operation final : public operation {
+ public:
+  explicit yield_operation(bool always) noexcept : always_(always) {}
+
+  bool start(worker& self) const noexcept {
+    if (always_) self.budget = 0;
+    return true;
+  }
+  bool withdraw(worker& /*self*/) noexcept override { return true; }
+  std::string describe() const override { return "yield"; }
+  void value() const noexcept {}
+
+ private:
+  bool always_;
+};
+
+template <bool Always>
+struct [[nodiscard("await it")]] yield_point {
+  class direct_awaiter : public awaiter_base {
+   public:
+    WEFT_HOT explicit direct_awaiter(frame_link& frame) noexcept : task_(*frame.task) {}
+
+    WEFT_HOT bool await_ready() const noexcept {
+      if constexpr (Always) return false;
+      worker& self = task_.host();
+      if ((self.lock.peek() & worker_lock::tick) == 0) [[likely]]
+        return true;
+      return !slice_is_spent(self);
+    }
+
+    WEFT_HOT void await_resume() const {
+      if (task_.is_cancelled()) [[unlikely]]
+        throw_cancelled();
+    }
+
+   private:
+    task_block& task_;
+  };
+
+  yield_operation as_operation() const noexcept { return yield_operation(Always); }
+};
+
+}  // namespace detail
+
+/// Goes behind every task that is ready on this worker, with no system call. Notices cancellation.
+WEFT_HOT detail::yield_point<true> yield() noexcept { return {}; }
+
+/// Yields only if the task's time slice is spent, or a group with a better claim is waiting. Cheap
+/// enough for an inner loop. Notices cancellation.
+WEFT_HOT detail::yield_point<false> checkpoint() noexcept { return {}; }
+
+}  // namespace weft

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <utility>
+#include <weft/detail/base/config.hpp>
+
+namespace weft::detail {
+
+/// An intrusive, doubly linked list in one word: the first node's `Previous` is the last node.
+template <class Node, Node* Node::* Next = &Node::next, Node* Node::* Previous = &Node::previous>
+class list {
+ public:
+  list() = default;
+  list(list&& other) noexcept : first_(std::exchange(other.first_, nullptr)) {}
+
+  WEFT_HOT bool empty() const noexcept { return first_ == nullptr; }
+  WEFT_HOT Node* front() const noexcept { return first_; }
+
+  WEFT_HOT void push_back(Node& node) noexcept {
+    node.*Next = nullptr;
+    if (first_ == nullptr) {
+      node.*Previous = first_ = &node;
+    } else {
+      Node* last = first_->*Previous;
+      node.*Previous = last;
+      last->*Next = first_->*Previous = &node;
+    }
+  }
+
+  void push_front(Node& node) noexcept {
+    node.*Next = first_;
+    node.*Previous = first_ != nullptr ? std::exchange(first_->*Previous, &node) : &node;
+    first_ = &node;
+  }
+
+  WEFT_HOT void remove(Node& node) noexcept {
+    if (&node == first_) {
+      pop_front();
+      return;
+    }
+    Node* after = node.*Next;
+    node.*Previous->*Next = after;
+    (after != nullptr ? after : first_)->*Previous = node.*Previous;
+  }
+
+  /// Gives null if the list is empty.
+  WEFT_HOT Node* pop_front() noexcept {
+    Node* node = first_;
+    if (node == nullptr) return nullptr;
+    first_ = node->*Next;
+    if (first_ != nullptr) first_->*Previous = node->*Previous;
+    return node;
+  }
+
+  struct iterator {
+    Node* node;
+    Node& operator*() const noexcept { return *node; }
+    void operator++() noexcept { node = node->*Next; }
+    bool operator==(const iterator&) const = default;
+  };
+  iterator begin() const noexcept { return {first_}; }
+  iterator end() const noexcept { return {nullptr}; }
+
+ private:
+  Node* first_ = nullptr;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstdint>
+#include <exception>
+#include <weft/detail/base/list.hpp>
+#include <weft/detail/sched/adaptive_lock.hpp>
+#include <weft/detail/sched/task_block.hpp>
+
+namespace weft::detail {
+
+/// The owner of some tasks. Every task is in one from before its start until after its end, so the
+/// family's lock keeps its members' blocks alive. The executor has root families; each scope,
+/// `when_all` and timeout has a supervised one, in which a failure cancels the other members.
+class family : immovable {
+ public:
+  using member_list = list<task_block, &task_block::next_sibling, &task_block::previous_sibling>;
+
+  /// A root family.
+  family() = default;
+  /// A supervised family. `guardian` is woken when the last member has left.
+  WEFT_HOT family(std::uint16_t bias, wait& guardian) noexcept
+      : lock_(bias), supervised_(true), guardian_(&guardian) {}
+
+  bool supervised() const noexcept { return supervised_; }
+
+  /// Adds a member while no other thread knows of the family.
+  WEFT_HOT void found_with(task_block& task) noexcept {
+    task.parent = this;
+    members_.push_back(task);
+  }
+
+  /// Adds a member and queues it on its owner; false if the family is closed. Any thread.
+  bool launch(worker* self, task_block& task) noexcept;
+
+  /// Removes a member that has ended. The family may be gone when it returns.
+  void leave(worker& self, task_block& task) noexcept;
+
+  /// Cancels all members, now and later. Any thread.
+  void cancel(worker* self) noexcept;
+
+  /// Records a member's error and cancels the rest. Gives back the error that is not kept, if any.
+  /// A `consequence` of some other failure never displaces an error, and is not given back.
+  std::exception_ptr fail(worker& self, std::exception_ptr error, bool consequence) noexcept;
+
+  /// Cancels all members and refuses new ones. True if `guardian` will be woken. Any thread.
+  bool close(wait& guardian) noexcept;
+
+  /// For the guardian, after its wake.
+  const std::exception_ptr& error() const noexcept { return error_; }
+  bool cut_short() const noexcept { return cut_short_; }
+
+  adaptive_lock& lock() noexcept { return lock_; }
+  /// Under the lock.
+  const member_list& members() const noexcept { return members_; }
+
+ private:
+  void cancel_members(worker* self) noexcept;
+
+  [[no_unique_address]] adaptive_lock lock_;
+  bool supervised_ = false;
+  bool cancelled_ = false;
+  bool closed_ = false;
+  bool cut_short_ = false;  // A member ended by cancellation.
+  bool error_is_consequence_ = false;
+  member_list members_;
+  wait* guardian_ = nullptr;
+  std::exception_ptr error_;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <utility>
+#include <weft/detail/sched/family.hpp>
+#include <weft/detail/sched/guard.hpp>
+
+namespace weft::detail {
+
+WEFT_INLINE void family::cancel_members(worker* self) noexcept {
+  if (std::exchange(cancelled_, true)) return;
+  canceller each(self);
+  for (task_block& member : members_) each.cancel(member);
+}
+
+WEFT_INLINE void family::cancel(worker* self) noexcept {
+  const guard held(lock_, self, guard::unbiased);
+  cancel_members(self);
+}
+
+WEFT_INLINE std::exception_ptr family::fail(worker& self, std::exception_ptr error,
+                                            bool consequence) noexcept {
+  {
+    const guard held(lock_, &self, guard::unbiased);
+    cancel_members(&self);
+    if (!error_ || (error_is_consequence_ && !consequence)) {
+      std::swap(error_, error);
+      std::swap(error_is_consequence_, consequence);
+    }
+    // One failure may arrive twice, when a member rethrows it from a sibling's handle.
+    if (error == error_) consequence = true;
+  }
+  return consequence ? nullptr : error;
+}
+
+WEFT_INLINE bool family::close(wait& guardian) noexcept {
+  worker* self = current_worker();
+  const guard held(lock_, self, guard::unbiased);
+  closed_ = true;
+  cancel_members(self);
+  if (!members_.empty()) guardian_ = &guardian;
+  return !members_.empty();
+}
+
+}  // namespace weft::detail

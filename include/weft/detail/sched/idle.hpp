@@ -1,0 +1,21 @@
+#pragma once
+
+// What a worker does when no task is ready: search briefly, then sleep in its reactor.
+// inbox.hpp says why no wake-up is lost. All of it is for the owner, outside.
+
+#include <optional>
+#include <weft/detail/sched/worker.hpp>
+
+namespace weft::detail {
+
+/// Returns when there may be work again; false if the worker is to exit.
+bool idle(worker& self) noexcept;
+
+/// The steps of `idle`, for a driver that does the waiting itself. `lie_down` gives the time to
+/// sleep until, or nothing if there is work after all; `get_up` follows only a time.
+void begin_idle(worker& self) noexcept;
+std::optional<nanoseconds> lie_down(worker& self) noexcept;
+void get_up(worker& self) noexcept;
+void end_idle(worker& self) noexcept;
+
+}  // namespace weft::detail

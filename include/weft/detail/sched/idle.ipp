@@ -1,0 +1,104 @@
+#pragma once
+
+#include <algorithm>
+#include <weft/detail/os/clock.hpp>
+#include <weft/detail/sched/idle.hpp>
+#include <weft/detail/sched/pool.hpp>
+#include <weft/detail/sched/service.hpp>
+#include <weft/detail/sched/steal.hpp>
+
+namespace weft::detail {
+
+/// Spinning pays only if somebody is running who may send work, and has a CPU to do so on.
+WEFT_INLINE bool worth_spinning(const worker& self) noexcept {
+  const unsigned awake = self.home.awake.load(std::memory_order_relaxed);
+  if (awake > 1) return awake <= self.home.settings.cpus;
+  return self.home.settings.cpus > 1 && self.woken_by_mail && self.last_sleep < tuning::search_time;
+}
+
+/// True if there may be work.
+WEFT_INLINE bool search(worker& self) noexcept {
+  const nanoseconds start = self.served_at;
+  const bool spin = worth_spinning(self);
+  thief hunt(self);
+  // A worker that has just sent a message mostly gets its answer before the first look.
+  nanoseconds next_look = spin ? start + tuning::steal_delay / 2 : start;
+  for (nanoseconds time = start;; time = now()) {
+    if (time >= self.next_deadline) return true;
+    if (time >= next_look) {
+      if (hunt.look() || (spin && self.io->has_work())) return true;
+      if (time - start >= (spin ? tuning::search_time : hunt.has_prospect() ? 1 : 0)) return false;
+      next_look = time + tuning::steal_delay;
+    }
+    for (int pauses = 0; pauses < 4; ++pauses) {
+      if ((self.lock.peek() & worker_lock::mail) != 0) return true;
+      cpu_pause();
+    }
+  }
+}
+
+WEFT_INLINE void begin_idle(worker& self) noexcept {
+  self.idle = true;
+  self.lock.fence();
+}
+
+WEFT_INLINE std::optional<nanoseconds> lie_down(worker& self) noexcept {
+  nanoseconds deadline = never;
+  {
+    const lock_hold hold(self.lock, &self.lock);
+    const nanoseconds time = now();
+    collect(self, time);
+    if (!self.queue.empty() || self.shelved > 0) return std::nullopt;
+    // `collect` may have taken the mail that announced these.
+    if (self.home.stopping.load(std::memory_order_relaxed) ||
+        self.invited_by.load(std::memory_order_relaxed) != nullptr)
+      return std::nullopt;
+    deadline = std::min<nanoseconds>(self.next_deadline, self.io->prepare_to_wait(time));
+    if (!begin_sleep(self.lock)) {
+      end_sleep(self.lock);
+      return std::nullopt;
+    }
+    self.served_at = time;
+  }
+  ++self.counters.sleeps;
+  self.home.watch.worker_sleeps(self.last_sleep >= tuning::long_sleep);
+  return deadline;
+}
+
+WEFT_INLINE void get_up(worker& self) noexcept {
+  {
+    const lock_hold hold(self.lock, &self.lock);
+    self.woken_by_mail = (self.lock.peek() & worker_lock::mail) != 0;
+    end_sleep(self.lock);
+  }
+  const nanoseconds time = now();
+  self.last_sleep = time - self.served_at;
+  if (self.last_sleep >= tuning::long_sleep) {
+    self.chatty = false;
+    self.talk = 0;
+    self.talk_time = 0;
+    self.trial_at = never;
+    self.trial_interval = tuning::first_trial;
+  }
+  self.home.watch.worker_wakes(time);
+}
+
+WEFT_INLINE void end_idle(worker& self) noexcept {
+  self.served_at = now();
+  self.idle = false;
+}
+
+WEFT_INLINE bool idle(worker& self) noexcept {
+  if (self.home.stopping.load(std::memory_order_acquire)) return false;
+  begin_idle(self);
+  if (!search(self)) {
+    if (const auto deadline = lie_down(self)) {
+      self.io->wait(*deadline == never ? never : std::max<nanoseconds>(*deadline - now(), 0));
+      get_up(self);
+    }
+  }
+  end_idle(self);
+  return true;
+}
+
+}  // namespace weft::detail

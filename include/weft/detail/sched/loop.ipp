@@ -1,0 +1,160 @@
+#pragma once
+
+#include <weft/detail/sched/loop.hpp>
+#include <weft/detail/sched/pool.hpp>
+#include <weft/detail/sched/service.hpp>
+#include <weft/detail/sched/wake.hpp>
+
+namespace weft::detail {
+
+/// Lets a wait withdraw or retry. True if the task's frame is to be resumed.
+[[gnu::noinline]] WEFT_INLINE bool continue_wait(worker& self, task_block& task) noexcept {
+  const bool retrying = task.resume == resumption::retry;
+  task.resume = resumption::frame;
+  if (retrying ? task.waiting->retry(self) : task.waiting->abort(self)) return true;
+  self.next_step = retrying ? step::park_timed : step::park_firmly;
+  return false;
+}
+
+/// Outside. Gives what the task asks for, once it is something that needs the lock.
+WEFT_HOT step execute(worker& self, task_block& task) noexcept {
+  if (task.resume == resumption::frame) [[likely]] {
+    task.frame->handle().resume();
+  } else if (task.resume == resumption::start) {
+    task.resume = resumption::frame;
+    task.start();
+  } else if (continue_wait(self, task)) {
+    task.frame->handle().resume();
+  }
+  for (;;) {
+    const step asked = self.next_step;
+    if (asked == step::yield) [[likely]]
+      return asked;
+    self.next_step = step::yield;
+    if (asked == step::finish) task.finish(self);
+    if (asked != step::proceed) return asked;
+    task.frame->handle().resume();
+  }
+}
+
+[[gnu::noinline]] WEFT_INLINE void arm(worker& self, task_block& task) noexcept {
+  timer* alarm = task.waiting->alarm();
+  if (alarm == nullptr || alarm->deadline == never) return;
+  alarm->task = &task;
+  self.timers.insert(*alarm);
+  task.state = task_block::phase::parked_timed;
+  if (alarm->deadline < self.next_deadline) self.next_deadline = alarm->deadline;
+}
+
+/// Inside.
+WEFT_HOT void park(worker& self, task_block& task, step asked) noexcept {
+  if (task.woken != resumption::none) [[unlikely]] {
+    task.resume = std::exchange(task.woken, resumption::none);
+    enqueue(self, task);
+  } else if (asked == step::park_firmly) [[unlikely]] {
+    task.state = task_block::phase::parked_firmly;
+  } else if (task.is_cancelled()) [[unlikely]] {
+    task.resume = resumption::withdraw;
+    enqueue(self, task);
+  } else {
+    task.state = task_block::phase::parked;
+    if (asked == step::park_timed) arm(self, task);
+  }
+}
+
+/// Inside, between two tasks and after a service.
+[[gnu::noinline]] WEFT_INLINE void choose_queue(worker& self) noexcept {
+  if (self.home.groups.size() > 1) {
+    // A successor is no exception to the shares.
+    if (self.successor != nullptr && self.shelved > 0)
+      self.queue.push(*std::exchange(self.successor, nullptr));
+    choose_group(self);
+  }
+  self.queue.start_round();
+}
+
+/// Inside: the task to run next, or null.
+WEFT_HOT task_block* pick(worker& self, bool served) noexcept {
+  if (served) [[unlikely]]
+    choose_queue(self);
+  if (task_block* successor = self.successor) {
+    self.successor = nullptr;
+    // A loop of timeouts or scopes is one successor after another, and must let the line run.
+    if (successor->resume == resumption::start || !self.queue.in_round()) [[likely]]
+      return successor;
+    self.queue.defer(*successor);
+  }
+  for (;; served = true) {
+    if (task_block* next = self.queue.pop()) [[likely]]
+      return next;
+    if (served) return nullptr;
+    self.current = nullptr;
+    serve(self);
+    choose_queue(self);
+  }
+}
+
+/// Settles `previous`, which must not be touched if it has finished, and gives the next task.
+WEFT_HOT task_block* turn(worker& self, worker_lock& lock, task_block* previous,
+                          step asked) noexcept {
+  std::uint32_t attention = lock.begin_entry();
+  if (attention != 0) [[unlikely]] {
+    if ((attention & (worker_lock::claimed | worker_lock::fenced)) != 0)
+      attention = lock.finish_entry();
+    if ((attention & (worker_lock::mail | worker_lock::tick)) != 0) self.serve_at_turn = 0;
+  }
+  const std::uint64_t turns = self.turns + 1;
+  self.turns = turns;
+  bool service_due = turns >= self.serve_at_turn;
+
+  task_block* next;
+  if (asked == step::yield && !service_due && !self.queue.has_forks()) [[likely]] {
+    next = &self.queue.rotate(*previous);
+  } else if (asked >= step::park) {
+    if (asked != step::finish) {
+      park(self, *previous, asked);
+      // Children come in a chain from the last to the first, which runs at once.
+      while (self.successor != nullptr && self.successor->next != nullptr)
+        self.queue.push_fork(*std::exchange(self.successor, self.successor->next));
+    }
+    if (service_due) [[unlikely]] {
+      self.current = nullptr;
+      serve(self);
+    }
+    next = pick(self, service_due);
+  } else {
+    service_due = service_due || asked == step::yield_after_service;
+    if (service_due) serve(self);  // First, so that what it wakes stands before the yielder.
+    self.queue.line_up_siblings(*previous);
+    self.queue.push(*previous);
+    next = pick(self, service_due);
+  }
+  self.current = next;
+  lock.leave();
+  self.budget = tuning::budget;
+  return next;
+}
+
+WEFT_HOT void limit_stack(worker& self) noexcept {
+  self.stack_limit = stack_position() - tuning::nested_stack;
+}
+
+[[gnu::noinline]] WEFT_INLINE task_block* first_turn(worker& self) noexcept {
+  return turn(self, self.lock, nullptr, step::finish);
+}
+
+[[gnu::noinline]] WEFT_INLINE void run_ready_tasks(worker& self) noexcept {
+  limit_stack(self);
+  worker_lock& lock = self.lock;
+  for (task_block* task = first_turn(self); task != nullptr;)
+    task = turn(self, lock, task, execute(self, *task));
+}
+
+WEFT_INLINE bool run_one_task(worker& self) noexcept {
+  limit_stack(self);
+  task_block* task = self.current.get() != nullptr ? self.current.get() : first_turn(self);
+  if (task != nullptr) turn(self, self.lock, task, execute(self, *task));
+  return task != nullptr;
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <thread>
+#include <vector>
+#include <weft/detail/os/topology.hpp>
+#include <weft/detail/sched/error_sink.hpp>
+#include <weft/detail/sched/groups.hpp>
+#include <weft/detail/sched/watcher.hpp>
+#include <weft/detail/sched/worker.hpp>
+
+namespace weft::detail {
+
+struct pool_settings {
+  std::vector<cpu_place> places;  // One for each worker.
+  bool pin = false;
+  unsigned cpus = 1;  // How many threads can really run at once.
+  nanoseconds time_slice = tuning::steady_tick;
+  bool heavy_barriers = false;
+  bool rescue = true;
+  bool scatter = false;  // Moves tasks at random on every turn, to shake out faults.
+  std::uint64_t seed = 0;
+};
+
+/// The workers of one executor and what they share.
+struct pool : immovable {
+  /// Makes the workers but starts no thread.
+  pool(pool_settings chosen, std::vector<std::unique_ptr<reactor>> reactors,
+       error_sink::reference sink, void* owner);
+  /// Cancels every task and waits for it.
+  ~pool();
+
+  void start_threads();
+
+  /// Where a task that cannot stay on its spawner's worker should start. Any thread.
+  worker& place(std::uint8_t group) noexcept;
+
+  /// The worker to pin a task of `group` to. Throws `std::invalid_argument` if it cannot be.
+  worker& pin_to(std::size_t index, std::uint8_t group) const;
+
+  bool has_sleepers() const noexcept {
+    return awake.load(std::memory_order_relaxed) < workers.size();
+  }
+
+  nanoseconds tick_period() const noexcept {
+    return std::clamp(settings.time_slice, tuning::first_tick, tuning::steady_tick);
+  }
+
+  /// Calls `action` with each root family.
+  template <class Action>
+  void for_each_root(Action action) {
+    action(guests);
+    for (const auto& each : workers) action(each->roots);
+  }
+
+  const pool_settings settings;
+  const error_sink::reference errors;
+  void* const facade;         // The executor.
+  const unsigned generation;  // Of `fork`.
+  std::vector<std::unique_ptr<worker>> workers;
+  std::vector<std::thread> threads;
+  std::atomic<bool> stopping{false};
+  group_table groups;
+
+  alignas(cache_line) std::atomic<unsigned> awake{0};
+  watcher watch{*this};
+
+  alignas(cache_line) family guests;  // Tasks that were spawned from outside.
+  std::atomic<std::uint64_t> spawned_outside{0};
+  /// Threads of no worker here that are in the middle of posting.
+  alignas(cache_line) std::atomic<unsigned> visitors{0};
+  std::atomic<unsigned> next_placement{0};
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,222 @@
+#pragma once
+
+// One group's ready tasks on one worker, as plain data under the worker's lock.
+//
+// Yielded, woken and spawned tasks stand in a line, first in, first out. The children of
+// `when_all` are forks: the worker takes the newest, so recursion needs memory by its depth, and
+// thieves take the oldest, which is the largest. Forks go first, but each service starts a round in
+// which the line has precedence, and a fork that stays buried is moved to the line.
+//
+// Rejected: a slot for a just-woken partner. It needs a cap and its own rule for stealing, and a
+// line that holds only the partner is as fast.
+
+#include <algorithm>
+#include <cstdint>
+#include <utility>
+#include <weft/detail/base/published.hpp>
+#include <weft/detail/sched/task_block.hpp>
+
+namespace weft::detail {
+
+/// Tasks on their way between queues, oldest first.
+class task_batch {
+ public:
+  bool empty() const noexcept { return first_ == nullptr; }
+  std::uint32_t size() const noexcept { return size_; }
+
+  void push(task_block& task) noexcept {
+    task.next = nullptr;
+    (first_ != nullptr ? last_->next : first_) = &task;
+    last_ = &task;
+    ++size_;
+  }
+
+  task_block* pop() noexcept {
+    if (first_ == nullptr) return nullptr;
+    --size_;
+    return std::exchange(first_, first_->next);
+  }
+
+ private:
+  task_block* first_ = nullptr;
+  task_block* last_ = nullptr;
+  std::uint32_t size_ = 0;
+};
+
+class run_queue : immovable {
+ public:
+  bool empty() const noexcept { return first_ == nullptr && newest_fork_ == nullptr; }
+  WEFT_HOT bool has_forks() const noexcept { return newest_fork_ != nullptr; }
+  WEFT_HOT bool in_round() const noexcept { return round_ != 0 && first_ != nullptr; }
+
+  /// Hints for any thread: the tasks in the line, those of them that are not pinned, and a number
+  /// that is not 0, and stays the same, while one fork waits that could be stolen.
+  std::uint32_t length() const noexcept { return static_cast<std::uint32_t>(counts_); }
+  std::uint32_t mobile() const noexcept { return static_cast<std::uint32_t>(counts_ >> 32); }
+  std::uint32_t fork_offer() const noexcept { return fork_offer_; }
+
+  WEFT_HOT void push(task_block& task) noexcept {
+    link(task);
+    counts_ += count_of(task);
+  }
+
+  /// `push` and then `pop`, for a queue with no forks.
+  WEFT_HOT task_block& rotate(task_block& task) noexcept {
+    task_block* first = first_;
+    if (first == nullptr) return task;
+    link(task);
+    first_ = first->next;
+    if (task.mobile != first->mobile) [[unlikely]]
+      counts_ += count_of(task) - count_of(*first);
+    return *first;
+  }
+
+  WEFT_HOT task_block* pop() noexcept {
+    if (has_forks()) {
+      if (!in_round()) return &pop_fork();
+      --round_;
+    }
+    return first_ != nullptr ? &unlink(first_) : nullptr;
+  }
+
+  WEFT_HOT void push_fork(task_block& task) noexcept {
+    if (fork_offer_ == 0 && task.mobile) [[unlikely]]
+      renew_offer();
+    task.next = newest_fork_;
+    (newest_fork_ != nullptr ? newest_fork_->newer : oldest_fork_) = &task;
+    newest_fork_ = &task;
+  }
+
+  /// Gives the line precedence for as many turns as it is long now.
+  void start_round() noexcept { round_ = length(); }
+
+  /// Puts a task that was due to run next at the end of the line, and counts that to the round.
+  void defer(task_block& task) noexcept {
+    push(task);
+    if (!has_forks()) --round_;
+  }
+
+  /// Moves the unstarted siblings of a task that yields to the line, so that it goes behind them.
+  void line_up_siblings(const task_block& task) noexcept {
+    while (has_forks() && newest_fork_->parent == task.parent) push(pop_fork());
+  }
+
+  /// Called at each tick. Each fork that is dug up starts another branch of a recursion, so the
+  /// patience grows: memory then follows the square root of the time.
+  void age_forks() noexcept {
+    if (!has_forks() || ++fork_age_ <= fork_patience_) return;
+    fork_age_ = 0;
+    const std::uint32_t patience = fork_patience_;
+    task_batch siblings;
+    take_forks(*oldest_fork_, oldest_siblings(*oldest_fork_, dig_limit), siblings);
+    while (task_block* task = siblings.pop()) push(*task);
+    if (has_forks()) fork_patience_ = patience + 1;
+  }
+
+  /// Takes up to `limit` tasks that are not pinned from the front of the line.
+  void take_from_line(std::uint32_t limit, task_batch& taken) noexcept {
+    limit = std::min(limit, mobile());
+    for (task_block** link = &first_; limit > 0; --limit) {
+      while (!(*link)->mobile) link = &(*link)->next;
+      taken.push(unlink(*link));
+    }
+  }
+
+  /// Takes the oldest fork that is not pinned, and half of its siblings, up to `limit`.
+  void take_oldest_forks(std::uint32_t limit, task_batch& taken) noexcept {
+    task_block* oldest = has_forks() ? oldest_fork_ : nullptr;
+    while (oldest != nullptr && !oldest->mobile) oldest = newer_than(*oldest);
+    fork_offer_ = 0;
+    if (oldest == nullptr) return;
+    take_forks(*oldest, (oldest_siblings(*oldest, 2 * limit) + 1) / 2, taken);
+    if (has_forks()) renew_offer();
+  }
+
+  /// Hands everything to an empty queue.
+  void move_to(run_queue& other) noexcept {
+    other.first_ = std::exchange(first_, nullptr);
+    other.end_ = other.first_ != nullptr ? end_ : &other.first_;
+    end_ = &first_;
+    other.newest_fork_ = std::exchange(newest_fork_, nullptr);
+    other.oldest_fork_ = oldest_fork_;
+    other.counts_ = std::exchange(counts_, 0);
+    other.fork_offer_ = std::exchange(fork_offer_, 0);
+    other.round_ = std::exchange(round_, 0);
+    other.fork_age_ = std::exchange(fork_age_, 0);
+    other.fork_patience_ = std::exchange(fork_patience_, 1);
+  }
+
+ private:
+  static constexpr std::uint32_t dig_limit = 64;
+
+  WEFT_HOT static std::uint64_t count_of(const task_block& task) noexcept {
+    return 1 + (std::uint64_t{task.mobile} << 32);
+  }
+
+  WEFT_HOT void link(task_block& task) noexcept {
+    task.next = nullptr;
+    *end_ = &task;
+    end_ = &task.next;
+  }
+
+  WEFT_HOT task_block& unlink(task_block*& link) noexcept {
+    task_block& task = *link;
+    link = task.next;
+    if (task.next == nullptr) end_ = &link;
+    counts_ -= count_of(task);
+    return task;
+  }
+
+  WEFT_HOT task_block& pop_fork() noexcept {
+    task_block& task = *newest_fork_;
+    newest_fork_ = task.next;
+    if (!has_forks()) forget_forks();
+    return task;
+  }
+
+  WEFT_HOT void forget_forks() noexcept {
+    fork_offer_ = 0;
+    fork_age_ = 0;
+    fork_patience_ = 1;
+  }
+
+  WEFT_HOT void renew_offer() noexcept { fork_offer_ = offers_ += 2; }
+
+  task_block* newer_than(const task_block& fork) const noexcept {
+    return &fork == newest_fork_ ? nullptr : fork.newer;
+  }
+
+  std::uint32_t oldest_siblings(const task_block& oldest, std::uint32_t limit) const noexcept {
+    std::uint32_t count = 0;
+    for (const task_block* fork = &oldest;
+         fork != nullptr && fork->parent == oldest.parent && count < limit;
+         fork = newer_than(*fork))
+      ++count;
+    return count;
+  }
+
+  /// Takes `count` forks from `oldest` upwards, in the order in which they would have run.
+  void take_forks(task_block& oldest, std::uint32_t count, task_batch& taken) noexcept {
+    task_block* older = oldest.next;
+    task_block* last = &oldest;
+    while (--count > 0) last = last->newer;
+    task_block* newer = newer_than(*last);
+    (newer != nullptr ? newer->next : newest_fork_) = older;
+    (older != nullptr ? older->newer : oldest_fork_) = newer;
+    while (last != older) taken.push(*std::exchange(last, last->next));
+    if (!has_forks()) forget_forks();
+  }
+
+  task_block* first_ = nullptr;
+  task_block** end_ = &first_;
+  task_block* newest_fork_ = nullptr;  // From here `next` leads to older forks, `newer` back.
+  task_block* oldest_fork_ = nullptr;
+  published<std::uint64_t> counts_;
+  published<std::uint32_t> fork_offer_;
+  std::uint32_t offers_ = 1;
+  std::uint32_t round_ = 0;
+  std::uint32_t fork_age_ = 0;
+  std::uint32_t fork_patience_ = 1;
+};
+
+}  // namespace weft::detail

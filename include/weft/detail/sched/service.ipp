@@ -1,0 +1,94 @@
+#pragma once
+
+#include <weft/detail/os/clock.hpp>
+#include <weft/detail/sched/pool.hpp>
+#include <weft/detail/sched/service.hpp>
+#include <weft/detail/sched/steal.hpp>
+#include <weft/detail/sched/waiter_list.hpp>
+
+namespace weft::detail {
+
+WEFT_INLINE void read_mail(worker& host, nanoseconds time) noexcept {
+  accept_mail(host.lock);
+  for (task_block* task = host.arrivals.take_all(); task != nullptr;)
+    enqueue(host, *std::exchange(task, task->next));
+
+  for (wait* rest = host.wakes.take_all(); rest != nullptr;) {
+    wait& waiter = *std::exchange(rest, rest->next);
+    task_block& task = *waiter.task;
+    worker* waker = waiter.waker;
+    if (task.owner.load(std::memory_order_acquire) != &host) {
+      post_wake(&host, waiter);  // It was stolen while queued to withdraw.
+    } else if (!unpark(host, task, waiter.on_wake)) {
+      continue;
+    } else if (waker != nullptr && follows_waker(host, task, *waker, time)) {
+      task_batch one;
+      one.push(task);
+      hand_over(host, one, *waker);
+    } else {
+      enqueue(host, task);
+    }
+  }
+}
+
+WEFT_INLINE void reap_io(worker& host, nanoseconds time) noexcept {
+  request_list finished;
+  host.io->poll(time, finished);
+  while (io_request* request = finished.pop_front()) {
+    wait& waiter = *static_cast<wait*>(request->waiter);
+    if (waiter_list::claim(waiter) && !wake_here(host, waiter)) post_wake(&host, waiter);
+  }
+}
+
+WEFT_INLINE void fire_timers(worker& host, nanoseconds time) noexcept {
+  heap_node* next = host.timers.top();
+  for (; next != nullptr && next->deadline <= time; next = host.timers.top()) {
+    auto& due = static_cast<timer&>(*next);
+    due.fired = true;
+    ++host.counters.timers_fired;
+    interrupt(host, *due.task);
+  }
+  const nanoseconds deadline = next != nullptr ? next->deadline : never;
+  if (deadline != host.next_deadline) host.next_deadline = deadline;
+}
+
+WEFT_INLINE void collect(worker& host, nanoseconds time) noexcept {
+  if ((host.lock.peek() & worker_lock::mail) != 0) read_mail(host, time);
+  reap_io(host, time);
+  fire_timers(host, time);
+}
+
+WEFT_INLINE void serve(worker& self) noexcept {
+  const bool ticked = (self.lock.peek() & worker_lock::tick) != 0;
+  if (ticked) self.lock.lower(worker_lock::tick);
+
+  const nanoseconds time = now();
+  const nanoseconds busy = time - self.served_at;
+  self.served_at = time;
+  self.counters.busy_time += static_cast<std::uint64_t>(busy);
+  self.serve_at_turn = self.turns + (self.home.settings.scatter ? 1 : tuning::turns_per_service);
+  if (self.slice_turn != self.turns) {
+    self.slice_turn = self.turns;
+    self.slice_start = time;
+  }
+
+  collect(self, time);
+  if (ticked) self.queue.age_forks();
+  if (self.home.groups.size() > 1) {
+    charge_group(self, busy);
+    if (ticked) balance_groups(self);
+  }
+  share_work(self, time, busy);
+}
+
+WEFT_INLINE bool slice_is_spent(worker& self) noexcept {
+  const lock_hold hold(self.lock, &self.lock);
+  serve(self);
+  // Ticks are a slice apart but not exact, and to miss one narrowly would add a whole slice.
+  const nanoseconds slice = self.home.settings.time_slice;
+  if (self.served_at - self.slice_start < slice - slice / 8 && !group_outranked(self)) return false;
+  self.serve_at_turn = 0;
+  return true;
+}
+
+}  // namespace weft::detail

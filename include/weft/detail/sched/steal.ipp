@@ -1,0 +1,191 @@
+#pragma once
+
+#include <algorithm>
+#include <weft/detail/sched/pool.hpp>
+#include <weft/detail/sched/steal.hpp>
+#include <weft/detail/sched/wake.hpp>
+
+namespace weft::detail {
+
+WEFT_INLINE void take_from_group(worker& victim, std::size_t group, share amount,
+                                 task_batch& taken) noexcept {
+  run_queue& queue = queue_of(victim, group);
+  if (queue.empty()) return;
+  const std::uint32_t before = taken.size();
+  if (amount == share::all) {
+    queue.take_from_line(tuning::rescue_limit, taken);
+  } else {
+    queue.take_from_line(std::min((queue.mobile() + 1) / 2, tuning::steal_limit), taken);
+  }
+  if (amount == share::all || taken.size() == before)
+    queue.take_oldest_forks(tuning::steal_limit, taken);
+  if (&queue != &victim.queue && queue.empty()) victim.shelved -= 1;
+}
+
+WEFT_INLINE void take_for(worker& victim, const worker& receiver, share amount,
+                          task_batch& taken) noexcept {
+  const group_table& groups = victim.home.groups;
+  for (std::size_t id = 0; id < groups.size(); ++id)
+    if (groups[id].allows(receiver)) take_from_group(victim, id, amount, taken);
+}
+
+/// Under `giver`'s lock. From here on the task's flags are under `receiver`'s.
+WEFT_INLINE void reassign(worker& giver, task_block& task, worker& receiver) noexcept {
+  task.parent->lock().drop_bias(giver.lock);
+  task.drop_bias(giver.lock);
+  task.owner.store(&receiver, std::memory_order_release);
+}
+
+WEFT_INLINE void hand_over(worker& giver, task_batch& tasks, worker& receiver) noexcept {
+  if (tasks.empty()) return;
+  receiver.received.fetch_add(tasks.size(), std::memory_order_relaxed);
+  task_block* newest = nullptr;
+  task_block* oldest = nullptr;
+  while (task_block* task = tasks.pop()) {
+    reassign(giver, *task, receiver);
+    task->next = std::exchange(newest, task);
+    if (oldest == nullptr) oldest = task;
+  }
+  receiver.arrivals.push(*newest, *oldest);
+  alert(receiver);
+}
+
+WEFT_INLINE bool offers_work(const run_queue& queue) noexcept {
+  return queue.mobile() > 0 || queue.fork_offer() != 0;
+}
+
+WEFT_INLINE bool has_spare_work(const worker& host) noexcept {
+  if (offers_work(host.queue)) return true;
+  if (host.shelved == 0) return false;
+  return std::any_of(host.shelf.data(), host.shelf.data() + host.home.groups.size(), offers_work);
+}
+
+WEFT_INLINE bool thief::look() noexcept {
+  if (self_.invited_by.load(std::memory_order_relaxed) != nullptr &&
+      steal_from(*self_.invited_by.exchange(nullptr, std::memory_order_relaxed)))
+    return true;
+
+  const auto line_is_offered = [](const worker& victim) {
+    return !victim.chatty && (victim.queue.mobile() > 0 || victim.shelved > 0);
+  };
+  if (worker* victim = std::exchange(prospect_, nullptr)) {
+    const bool fork_waited = prospect_fork_ != 0 && victim->queue.fork_offer() == prospect_fork_;
+    if ((fork_waited || line_is_offered(*victim)) && steal_from(*victim)) return true;
+  }
+  const std::size_t count = self_.neighbours.size();
+  for (std::size_t looks = std::min<std::size_t>(count, tuning::victims_per_look); looks > 0;
+       --looks) {
+    worker& victim = *self_.home.workers[self_.neighbours[cursor_++ % count]];
+    if (victim.idle) continue;
+    prospect_fork_ = victim.queue.fork_offer();
+    if (prospect_fork_ != 0 || line_is_offered(victim)) {
+      prospect_ = &victim;
+      break;
+    }
+  }
+  return false;
+}
+
+WEFT_INLINE bool thief::steal_from(worker& victim) noexcept {
+  if (!has_spare_work(victim)) return false;
+  ++self_.counters.steal_attempts;
+  task_batch taken;
+  task_batch mine;
+  self_.lock.fence();
+  if (victim.lock.claim()) ++victim.counters.seizures;
+  take_for(victim, self_, share::half, taken);
+  while (task_block* task = taken.pop()) {
+    reassign(victim, *task, self_);
+    mine.push(*task);
+  }
+  victim.lock.release_claim();
+  if (mine.empty()) return false;
+
+  ++self_.counters.steals;
+  self_.received.fetch_add(mine.size(), std::memory_order_relaxed);
+  const lock_hold hold(self_.lock, &self_.lock);
+  while (task_block* task = mine.pop()) enqueue(self_, *task);
+  return true;
+}
+
+/// The nearest idle worker that may run some of what waits on `self`.
+WEFT_INLINE worker* idle_taker(worker& self) noexcept {
+  const group_table& groups = self.home.groups;
+  for (const unsigned index : self.neighbours) {
+    worker& other = *self.home.workers[index];
+    if (!other.idle || (other.lock.peek() & worker_lock::mail) != 0) continue;
+    for (std::size_t id = 0; id < groups.size(); ++id)
+      if (groups[id].allows(other) && offers_work(queue_of(self, id))) return &other;
+  }
+  return nullptr;
+}
+
+WEFT_INLINE void judge_chattiness(worker& self, nanoseconds busy) noexcept {
+  constexpr std::uint32_t sample = 64;
+  self.talk_time += busy;
+  if (self.talk < sample && self.talk_time < sample * tuning::chatty_interval) return;
+  const bool chatty = self.talk_time < self.talk * tuning::chatty_interval;
+  if (chatty != self.chatty) self.chatty = chatty;
+  self.talk = 0;
+  self.talk_time = 0;
+}
+
+WEFT_INLINE void try_splitting(worker& self, nanoseconds time) noexcept {
+  if (self.trial_at == never) self.trial_at = time + self.trial_interval;
+  if (time < self.trial_at) return;
+  self.trial_at = never;
+  worker* taker = idle_taker(self);
+  if (taker == nullptr) return;
+  self.trial_interval = std::min(self.trial_interval * 2, tuning::last_trial);
+  taker->gathers_until.store(time + tuning::trial_time, std::memory_order_relaxed);
+  task_batch batch;
+  take_for(self, *taker, share::half, batch);
+  hand_over(self, batch, *taker);
+}
+
+WEFT_INLINE void scatter(worker& self) noexcept {
+  if (self.random.below(2) == 0) return;
+  const auto choices = static_cast<std::uint32_t>(self.neighbours.size());
+  worker& other = *self.home.workers[self.neighbours[self.random.below(choices)]];
+  task_batch batch;
+  take_for(self, other, share::half, batch);
+  hand_over(self, batch, other);
+}
+
+WEFT_INLINE void share_work(worker& self, nanoseconds time, nanoseconds busy) noexcept {
+  if (self.neighbours.empty()) return;
+  if (self.home.settings.scatter) scatter(self);
+  judge_chattiness(self, busy);
+
+  // One task in the line is no backlog if it is about to run.
+  const bool between_tasks = self.current.get() == nullptr && self.successor == nullptr;
+  const bool long_line = self.queue.mobile() > 0 && self.queue.length() > (between_tasks ? 1U : 0U);
+  if (long_line && self.chatty) try_splitting(self, time);
+
+  const std::uint32_t fork = self.queue.fork_offer();
+  const bool fork_waited = std::exchange(self.backlog_fork, fork) == fork && fork != 0;
+  const bool other_groups = self.shelved > (between_tasks && self.queue.empty() ? 1U : 0U);
+  if (!fork_waited && (self.chatty || !(long_line || other_groups))) {
+    self.backlog_since = never;
+  } else if (self.backlog_since == never) {
+    self.backlog_since = time;
+  } else if (time - self.backlog_since >= tuning::invite_delay && self.home.has_sleepers()) {
+    self.backlog_since = time;
+    if (worker* taker = idle_taker(self)) {
+      taker->invited_by.store(&self, std::memory_order_relaxed);
+      alert(*taker);
+    }
+  }
+}
+
+WEFT_INLINE bool follows_waker(const worker& host, const task_block& task, const worker& waker,
+                               nanoseconds time) noexcept {
+  if (!host.chatty || !task.mobile || &waker == &host || !waker.chatty) return false;
+  if (!host.home.groups[task.group].allows(waker)) return false;
+  if (time < host.gathers_until.load(std::memory_order_relaxed)) return false;
+  // Of two busy workers, only one may give way, or they would swap tasks for ever.
+  return host.queue.empty() || waker.index < host.index ||
+         time < waker.gathers_until.load(std::memory_order_relaxed);
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,67 @@
+#pragma once
+
+// The scheduler's constants, each with its reason.
+
+#include <cstddef>
+#include <cstdint>
+#include <weft/detail/base/time.hpp>
+
+namespace weft::detail::tuning {
+
+/// Awaits that may complete at once before a task must yield: under a microsecond of hand-offs.
+inline constexpr int budget = 128;
+/// Turns between two services of timers and I/O. It makes the clock read cost 0.1 ns a turn.
+inline constexpr int turns_per_service = 256;
+/// Stack that nested awaits may use before the chain goes on from the worker loop.
+inline constexpr std::size_t nested_stack = std::size_t{32} * 1024;
+
+/// Fenced entries after a claim that the owner answered: enough for a burst of claims.
+inline constexpr int fenced_after_answer = 16;
+/// The same after a seizure: these fences cost about what one more heavy barrier would.
+inline constexpr int fenced_after_seizure = 2048;
+/// Uses in a row that bias a lock. Each revocation doubles it, at most this many times.
+inline constexpr unsigned bias_streak = 64;
+inline constexpr std::uint8_t bias_doublings = 9;
+
+/// The frame cache's cap for each size: room for bursts of some thousand tasks.
+inline constexpr std::size_t cached_bytes_per_size = std::size_t{512} * 1024;
+
+/// How long an idle worker searches: a little more than it would cost to wake it.
+inline constexpr nanoseconds search_time = 50 * microsecond;
+/// Work must have waited this long to be stolen. Each look also costs the victim a cache miss.
+inline constexpr nanoseconds steal_delay = 3 * microsecond;
+/// Victims per look, so that the cost of a search does not grow with the worker count.
+inline constexpr unsigned victims_per_look = 4;
+/// The most tasks in one steal, which bounds the time for which the victim is held.
+inline constexpr std::uint32_t steal_limit = 256;
+/// A backlog must last this long before a sleeper is woken for it, as waking takes as long.
+inline constexpr nanoseconds invite_delay = 30 * microsecond;
+
+/// Tasks that hand something over more often than this lose by being on two cores.
+inline constexpr nanoseconds chatty_interval = 400;
+/// Chatty tasks may still be independent, so some are moved on trial, at growing intervals.
+inline constexpr nanoseconds first_trial = 2 * millisecond;
+inline constexpr nanoseconds last_trial = 64 * millisecond;
+/// How long the receiver of a trial draws its tasks' partners over.
+inline constexpr nanoseconds trial_time = 200 * microsecond;
+
+/// The watcher's first look after idleness, which bounds a rescue; it doubles up to the second.
+inline constexpr nanoseconds first_tick = 80 * microsecond;
+inline constexpr nanoseconds steady_tick = 500 * microsecond;
+/// A worker that has not served its queues for this long loses their work to an idle one.
+inline constexpr nanoseconds overdue = 60 * microsecond;
+/// How often a stuck worker's I/O is looked at, and how soon after it has been interrupted.
+inline constexpr nanoseconds stuck_io_tick = 200 * microsecond;
+inline constexpr nanoseconds reap_delay = 20 * microsecond;
+/// The most tasks that one rescue moves.
+inline constexpr std::uint32_t rescue_limit = 8192;
+/// After a shorter sleep the watcher's timer is left running, which saves two system calls.
+inline constexpr nanoseconds long_sleep = 200 * microsecond;
+
+/// CPU time by which a group that arrives on a worker may lead, and trail, those already there.
+inline constexpr nanoseconds group_credit = 2 * millisecond;
+inline constexpr nanoseconds group_debt = 20 * millisecond;
+/// CPU time by which a group must be short before its tasks move to another busy worker.
+inline constexpr nanoseconds group_imbalance = millisecond;
+
+}  // namespace weft::detail::tuning

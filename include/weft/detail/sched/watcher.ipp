@@ -1,0 +1,144 @@
+#pragma once
+
+#include <pthread.h>
+#include <sys/timerfd.h>
+
+#include <algorithm>
+#include <weft/detail/os/clock.hpp>
+#include <weft/detail/os/thread.hpp>
+#include <weft/detail/sched/pool.hpp>
+#include <weft/detail/sched/service.hpp>
+#include <weft/detail/sched/steal.hpp>
+#include <weft/detail/sched/watcher.hpp>
+
+namespace weft::detail {
+
+WEFT_INLINE void watcher::start_thread() {
+  timer_ = unique_fd(checked(::timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC), "timerfd_create"));
+  thread_ = std::thread([this] {
+    ::pthread_setname_np(::pthread_self(), "weft-watcher");
+    prefer_prompt_wakeups();
+    for (;;) {
+      std::uint64_t expirations = 0;
+      if (::read(timer_.get(), &expirations, sizeof expirations) < 0) continue;
+      tick();
+      const std::lock_guard lock(mutex_);
+      if (stopping_) return;
+    }
+  });
+}
+
+WEFT_INLINE void watcher::stop_thread() noexcept {
+  if (!thread_.joinable()) return;
+  {
+    const std::lock_guard lock(mutex_);
+    set_timer(1);
+    stopping_ = true;
+  }
+  thread_.join();
+}
+
+WEFT_INLINE void watcher::set_timer(nanoseconds deadline) noexcept {
+  due_ = deadline;
+  if (!timer_ || stopping_) return;
+  const itimerspec setting{{}, to_timespec(deadline == never ? 0 : deadline)};
+  ::timerfd_settime(timer_.get(), TFD_TIMER_ABSTIME, &setting, nullptr);
+}
+
+// A waking worker writes `awake` and reads `armed_`; `stand_down` does the reverse. Both are
+// sequentially consistent, so the timer is never left off while a worker is up.
+WEFT_INLINE void watcher::worker_wakes(nanoseconds time) noexcept {
+  pool_.awake.fetch_add(1);
+  if (!stirred_.load(std::memory_order_relaxed)) stirred_.store(true, std::memory_order_relaxed);
+  if (armed_.load()) return;
+  const std::lock_guard lock(mutex_);
+  if (armed_.exchange(true)) return;
+  period_ = tuning::first_tick;
+  set_timer(time + period_);
+}
+
+WEFT_INLINE void watcher::worker_sleeps(bool probably_for_long) noexcept {
+  if (pool_.awake.fetch_sub(1) != 1 || !probably_for_long) return;
+  const std::lock_guard lock(mutex_);
+  if (armed_.load()) stand_down();
+}
+
+WEFT_INLINE bool watcher::stand_down() noexcept {
+  armed_.store(false);
+  if (pool_.awake.load() > 0) {
+    armed_.store(true);
+    return false;
+  }
+  set_timer(never);
+  return true;
+}
+
+WEFT_INLINE void watcher::tick() noexcept {
+  const nanoseconds time = now();
+  nanoseconds next = never;
+  for (const auto& each : pool_.workers) next = std::min(next, inspect(*each, time));
+
+  const std::lock_guard lock(mutex_);
+  if (!armed_.load()) return;
+  if (!stirred_.exchange(false, std::memory_order_relaxed) && stand_down()) return;
+  period_ = std::min(period_ * 2, pool_.tick_period());
+  set_timer(std::min(next, time + period_));
+}
+
+WEFT_INLINE bool watcher::can_help(const worker& helper, bool victim_is_stuck,
+                                   nanoseconds time) const noexcept {
+  return helper.idle || (victim_is_stuck && time - helper.served_at < pool_.tick_period() * 3 / 2);
+}
+
+WEFT_INLINE nanoseconds watcher::inspect(worker& suspect, nanoseconds time) noexcept {
+  if (suspect.idle) return never;
+  const std::uint32_t attention = suspect.lock.raise(worker_lock::tick);
+  if (!pool_.settings.rescue) return never;
+
+  // A worker that let a whole tick pass is stuck. One that is merely late is helped only by idlers.
+  const nanoseconds unserved = time - suspect.served_at;
+  const bool stuck = (attention & worker_lock::tick) != 0 && unserved >= tuning::overdue;
+  if (unserved < tuning::overdue || (suspect.chatty && !stuck)) return never;
+  if (std::none_of(suspect.neighbours.begin(), suspect.neighbours.end(),
+                   [&](unsigned other) { return can_help(*pool_.workers[other], stuck, time); }))
+    return never;
+
+  if ((attention & worker_lock::mail) != 0 || suspect.next_deadline <= time ||
+      has_spare_work(suspect) || suspect.io->has_work()) {
+    // The interrupt makes the owner post its completions, a moment after the call returns.
+    const bool nudge = suspect.io->held_by_owner();
+    if (nudge) heavy_barrier();
+    rescue(suspect, stuck, time);
+    followed_up_ = nudge && !followed_up_;
+    if (followed_up_) return now() + tuning::reap_delay;
+  }
+  const nanoseconds listen = suspect.io->outstanding() > 0 ? time + tuning::stuck_io_tick : never;
+  return std::min(listen, std::max<nanoseconds>(suspect.next_deadline, time + tuning::reap_delay));
+}
+
+WEFT_INLINE void watcher::rescue(worker& victim, bool stuck, nanoseconds time) noexcept {
+  if (victim.lock.claim(false)) ++victim.counters.seizures;
+  if (victim.current.get() != nullptr) {  // Otherwise it is not in a task, and may be asleep.
+    collect(victim, now());
+    std::uint32_t idlers = 0;
+    for (const unsigned other : victim.neighbours) idlers += pool_.workers[other]->idle ? 1U : 0U;
+
+    bool moved = false;
+    for (const bool idlers_only : {true, false}) {
+      for (const unsigned other : victim.neighbours) {
+        worker& helper = *pool_.workers[other];
+        if (!has_spare_work(victim) || !can_help(helper, stuck && !idlers_only, time)) continue;
+        // Each idler gets half of what is left, and the last taker from a stuck worker the rest.
+        const bool last = !idlers_only || idlers-- <= 1;
+        task_batch batch;
+        take_for(victim, helper, stuck && last ? share::all : share::half, batch);
+        moved = moved || !batch.empty();
+        hand_over(victim, batch, helper);
+      }
+    }
+    if (moved) ++victim.counters.rescues;
+  }
+  victim.lock.release_claim();
+}
+
+}  // namespace weft::detail

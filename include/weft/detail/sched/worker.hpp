@@ -1,0 +1,194 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <bitset>
+#include <cstdint>
+#include <memory>
+#include <vector>
+#include <weft/detail/base/heap.hpp>
+#include <weft/detail/base/published.hpp>
+#include <weft/detail/base/random.hpp>
+#include <weft/detail/reactor/reactor.hpp>
+#include <weft/detail/sched/family.hpp>
+#include <weft/detail/sched/frame_cache.hpp>
+#include <weft/detail/sched/inbox.hpp>
+#include <weft/detail/sched/lock_registry.hpp>
+#include <weft/detail/sched/run_queue.hpp>
+#include <weft/detail/sched/tuning.hpp>
+
+namespace weft::detail {
+
+struct pool;
+
+inline constexpr std::size_t max_groups = 256;
+
+/// What a task asks of the loop when it returns there.
+enum class step : std::uint8_t {
+  yield,
+  yield_after_service,
+  proceed,  // Go on at once, in another frame of the same task.
+  park,
+  park_timed,  // The wait may have an alarm.
+  park_firmly,
+  finish,
+};
+
+using counter = published<std::uint64_t>;
+
+/// Each is written either by the worker's thread or under its lock.
+struct worker_counters {
+  counter spawned;
+  counter finished;
+  counter forced_yields;
+  counter steal_attempts;
+  counter steals;
+  counter seizures;
+  counter rescues;
+  counter sleeps;
+  counter timers_fired;
+  counter busy_time;
+};
+
+/// A worker's state, grouped by who may touch it.
+struct worker : immovable {
+  worker(pool& home_pool, unsigned number, lock_registry::lease leased,
+         std::unique_ptr<reactor> backend, std::uint64_t seed) noexcept
+      : lock(*leased),
+        lock_id(leased->id()),
+        random(seed),
+        home(home_pool),
+        index(number),
+        io(std::move(backend)),
+        lease(std::move(leased)) {}
+
+  /// Spends from the running task's budget. True if the task must now yield.
+  WEFT_HOT bool spend() noexcept {
+    if (--budget > 0 && (lock.peek() & worker_lock::tick) == 0) [[likely]]
+      return false;
+    ++counters.forced_yields;
+    return true;
+  }
+
+  // The worker's own thread.
+  worker_lock& lock;
+  const std::uint16_t lock_id;
+  step next_step = step::yield;
+  int budget = tuning::budget;
+  std::uint32_t talk = 0;           // Operations and task ends since chattiness was last judged.
+  task_block* successor = nullptr;  // To run next: new children, or a parent that they woke.
+  std::uintptr_t stack_limit = 0;
+
+  // Under the lock. Others may read what is published.
+  published<task_block*> current;
+  published<std::uint64_t> turns;
+  std::uint64_t serve_at_turn = 0;
+  published<std::uint8_t> group;  // Whose tasks `queue` holds.
+  alignas(cache_line) run_queue queue;
+  deadline_heap timers;
+  published<std::uint32_t> shelved;  // How many queues on the shelf hold tasks.
+
+  // The worker's own thread again, but not on every turn.
+  alignas(cache_line) worker_counters counters;
+  random_source random;
+  std::uint64_t slice_turn = 0;  // The turn that has been running since `slice_start`.
+  nanoseconds slice_start = 0;
+  nanoseconds talk_time = 0;  // Busy time since chattiness was last judged.
+  nanoseconds backlog_since = never;
+  std::uint32_t backlog_fork = 0;
+  nanoseconds trial_at = never;
+  nanoseconds trial_interval = tuning::first_trial;
+  nanoseconds last_sleep = never;  // Its length.
+  bool woken_by_mail = false;
+  std::bitset<max_groups> resident;  // The groups that had tasks here at the last choice.
+  frame_cache frames;
+  family roots;
+
+  // Constant.
+  alignas(cache_line) pool& home;
+  const unsigned index;
+  const std::unique_ptr<reactor> io;
+  std::vector<unsigned> neighbours;  // Nearest first.
+  lock_registry::lease lease;
+
+  // Written now and then, for other threads to read.
+  alignas(cache_line) published<bool> idle{true};
+  published<bool> chatty;
+  published<nanoseconds> served_at;
+  published<nanoseconds> next_deadline{never};
+
+  // Written by other threads.
+  alignas(cache_line) mailbox<task_block> arrivals;
+  mailbox<wait> wakes;
+  std::atomic<worker*> invited_by{nullptr};
+  std::atomic<nanoseconds> gathers_until{0};
+  std::atomic<std::uint64_t> received{0};  // Tasks that came by stealing, rescue or balancing.
+
+  // Under the lock: the queues of the other groups.
+  alignas(cache_line) std::array<run_queue, max_groups> shelf;
+};
+
+extern "C" {
+WEFT_PROCESS_WIDE
+    [[gnu::used,
+      gnu::tls_model("initial-exec")]] inline thread_local constinit worker* weft_current_worker =
+        nullptr;
+}
+
+/// The calling thread's worker, or null. A coroutine may change thread between two calls, so the
+/// compiler must not see that this is a thread-local, whose address it would keep.
+#if defined(__x86_64__) && defined(__LP64__)
+WEFT_HOT worker* current_worker() noexcept {
+  worker* self;
+  asm volatile(
+      "{movq weft_current_worker@gottpoff(%%rip), %0|"
+      "mov %0, QWORD PTR weft_current_worker@gottpoff[rip]}\n\t"
+      "{movq %%fs:(%0), %0|mov %0, QWORD PTR fs:[%0]}"
+      : "=r"(self));
+  return self;
+}
+#else
+[[gnu::noinline]] inline worker* current_worker() noexcept {
+  asm volatile("");
+  return weft_current_worker;
+}
+#endif
+
+[[gnu::noinline]] inline void set_current_worker(worker* self) noexcept {
+  asm volatile("" ::: "memory");
+  weft_current_worker = self;
+}
+
+/// The running task, or null on a plain thread.
+WEFT_HOT task_block* current_task() noexcept {
+  worker* self = current_worker();
+  return self != nullptr ? self->current.get() : nullptr;
+}
+
+/// Roughly the stack pointer, to compare with `worker::stack_limit`.
+WEFT_HOT std::uintptr_t stack_position() noexcept {
+  return reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
+}
+
+WEFT_HOT worker_lock* lock_of(worker* self) noexcept {
+  return self != nullptr ? &self->lock : nullptr;
+}
+
+/// A base for what is allocated from the frame cache.
+struct cache_allocated {
+  // NOLINTNEXTLINE(misc-new-delete-overloads): the sized form is its partner.
+  WEFT_HOT static void* operator new(std::size_t size) {
+    return frame_cache::allocate(cache(), size);
+  }
+  WEFT_HOT static void operator delete(void* memory, std::size_t size) noexcept {
+    frame_cache::deallocate(cache(), memory, size);
+  }
+
+ private:
+  WEFT_HOT static frame_cache* cache() noexcept {
+    worker* self = current_worker();
+    return self != nullptr ? &self->frames : nullptr;
+  }
+};
+
+}  // namespace weft::detail

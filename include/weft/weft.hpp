@@ -1,0 +1,21 @@
+#pragma once
+
+/// \file
+/// All of Weft, except for TLS and the simulator.
+
+#include <weft/core/attempt.hpp>
+#include <weft/core/error.hpp>
+#include <weft/core/executor.hpp>
+#include <weft/core/move.hpp>
+#include <weft/core/park.hpp>
+#include <weft/core/result.hpp>
+#include <weft/core/scope.hpp>
+#include <weft/core/select.hpp>
+#include <weft/core/spawn.hpp>
+#include <weft/core/task.hpp>
+#include <weft/core/when_all.hpp>
+#include <weft/core/yield.hpp>
+#include <weft/sync/channel.hpp>
+#include <weft/time/clock.hpp>
+#include <weft/time/sleep.hpp>
+#include <weft/time/timeout.hpp>
