@@ -7,6 +7,7 @@
 
 #include <weft/weft.hpp>
 
+#include <weft/core/blocking_pool.ipp>
 #include <weft/core/executor.ipp>
 #include <weft/core/failure.ipp>
 #include <weft/core/selection.ipp>

@@ -4,6 +4,7 @@
 /// All of Weft, except for TLS and the simulator.
 
 #include <weft/core/attempt.hpp>
+#include <weft/core/blocking.hpp>
 #include <weft/core/error.hpp>
 #include <weft/core/executor.hpp>
 #include <weft/core/move.hpp>

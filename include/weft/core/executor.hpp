@@ -5,6 +5,7 @@
 #include <string>
 #include <utility>
 #include <vector>
+#include <weft/core/blocking_pool.hpp>
 #include <weft/core/group.hpp>
 #include <weft/core/options.hpp>
 #include <weft/core/spawn.hpp>
@@ -52,6 +53,7 @@ class executor : detail::immovable {
 
   /// For the library.
   detail::pool& pool() const noexcept { return *pool_; }
+  detail::blocking_pool& blocking_pool() const noexcept { return *blocking_; }
   static void refuse_on_worker();
 
  private:
@@ -65,6 +67,7 @@ class executor : detail::immovable {
   detail::family& root_family(detail::worker* self);
 
   weft::backend backend_;
+  std::unique_ptr<detail::blocking_pool> blocking_;  // It outlives every task.
   detail::pool* pool_;  // Not a smart pointer: tasks still use it while it is being destroyed.
 };
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <cstdio>
+#include <tuple>
 #include <weft/core/environment.hpp>
 #include <weft/core/executor.hpp>
 #include <weft/detail/os/thread.hpp>
@@ -86,9 +87,17 @@ WEFT_INLINE error_sink::reference make_error_sink(const options& chosen) {
   });
 }
 
+WEFT_INLINE std::unique_ptr<blocking_pool> make_blocking_pool(const options& chosen) {
+  if (chosen.blocking_threads <= 0)
+    throw std::invalid_argument("weft: options.blocking_threads must be above zero");
+  return std::make_unique<blocking_pool>(static_cast<std::size_t>(chosen.blocking_threads),
+                                         saturate(chosen.blocking_idle_time), allowed_cpus());
+}
+
 }  // namespace detail
 
-WEFT_INLINE executor::executor(const options& chosen) : backend_(detail::wanted_backend(chosen)) {
+WEFT_INLINE executor::executor(const options& chosen)
+    : backend_(detail::wanted_backend(chosen)), blocking_(detail::make_blocking_pool(chosen)) {
   detail::pool_settings settings = detail::settings_for(chosen);
   auto reactors = detail::make_reactors(
       backend_, settings.places.size(),
@@ -100,7 +109,12 @@ WEFT_INLINE executor::executor(const options& chosen) : backend_(detail::wanted_
 }
 
 WEFT_INLINE executor::~executor() {
-  if (pool_->generation != detail::fork_generation()) return;  // Its threads are in the parent.
+  if (pool_->generation != detail::fork_generation()) {
+    std::ignore = blocking_.release();  // Its threads are in the parent, as are the workers.
+    return;
+  }
+  if (blocking_->runs_this_thread())
+    detail::fatal("an executor was destroyed by its own blocking call, which it would wait for");
   if (const detail::worker* self = detail::current_worker();
       self != nullptr && &self->home == pool_)
     detail::fatal("an executor was destroyed by one of its own tasks, which it would wait for");

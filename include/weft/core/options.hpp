@@ -85,6 +85,12 @@ struct options {
   /// was superseded, terminates.
   std::function<void(const unhandled_error&)> on_unhandled{};
 
+  /// How many `blocking` calls may run at once. Threads are started as they are needed.
+  int blocking_threads = 256;
+
+  /// How long a thread for `blocking` stays without a call before it exits.
+  std::chrono::nanoseconds blocking_idle_time = std::chrono::seconds(1);
+
   detail::test_knobs knobs = detail::default_knobs;
 };
 

@@ -12,12 +12,13 @@
 
 namespace weft::detail {
 
-/// Confines the calling thread to `cpus`. A refusal only costs speed, so it is ignored.
-inline void run_on_cpus(std::span<const unsigned> cpus) noexcept {
+/// Confines a thread to `cpus`. A refusal only costs speed, so it is ignored.
+inline void run_on_cpus(std::span<const unsigned> cpus,
+                        pthread_t thread = ::pthread_self()) noexcept {
   cpu_set_t set;
   CPU_ZERO(&set);
   for (const unsigned cpu : cpus) CPU_SET(cpu, &set);
-  ::sched_setaffinity(0, sizeof set, &set);
+  ::pthread_setaffinity_np(thread, sizeof set, &set);
 }
 
 /// Asks for the shortest time slice, which lets the calling thread preempt a busy one as soon as
