@@ -125,6 +125,7 @@ class operation_wrapper : public operation {
   bool retry(worker& self) noexcept override { return inner_.retry(self); }
   timer* alarm() noexcept override { return inner_.alarm(); }
   std::string describe() const override { return inner_.describe(); }
+  const task_block* awaited_task() const noexcept override { return inner_.awaited_task(); }
   WEFT_HOT std::int16_t outcome() noexcept { return inner_.outcome(); }
   WEFT_HOT decltype(auto) value() { return inner_.value(); }
 

@@ -40,9 +40,10 @@ struct selectable : operation {
 ///   bool complete(guard&);   Carries it out, or sets `status`, if that needs no waiting.
 ///   bool is_ready();         Whether `complete` might succeed.
 ///
-/// and may hide `may_bias` and `withdrawn`. A waker completes it, then wakes it.
-template <class Derived>
-class list_operation : public selectable {
+/// and may hide `may_bias` and `withdrawn`. A waker completes it, then wakes it. `Base` can add
+/// what the waker must know of each waiter.
+template <class Derived, class Base = selectable>
+class list_operation : public Base {
  public:
   static constexpr bool may_bias = true;
 
@@ -75,8 +76,8 @@ class list_operation : public selectable {
     return true;
   }
 
-  removal delist(worker& self) noexcept override {
-    return list_operation::withdraw(self) ? removal::lost : removal::won;
+  selectable::removal delist(worker& self) noexcept override {
+    return list_operation::withdraw(self) ? selectable::removal::lost : selectable::removal::won;
   }
 
   /// Lets those behind a waiter that has left go ahead.

@@ -59,6 +59,10 @@ struct wait {
   /// What is waited for, such as "read from 127.0.0.1:80", for errors and dumps.
   virtual std::string describe() const = 0;
 
+  /// The task that holds what is waited for, if that is known. It may have ended, so it is not to
+  /// be dereferenced unless it has been found alive. Any thread, while the waiter is parked.
+  virtual const task_block* awaited_task() const noexcept { return nullptr; }
+
   /// Wakes a wait that has no task, because a plain thread is behind it.
   virtual void notify_thread() noexcept {}
 

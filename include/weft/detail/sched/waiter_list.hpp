@@ -25,9 +25,9 @@ class waiter_list {
 
   /// Removes the first waiter. True if the caller may hand it something and must then wake it;
   /// false if its task is cancelled or another arm of its select has won.
-  WEFT_HOT bool take_front() noexcept {
+  WEFT_HOT bool take_front(bool even_if_cancelled = false) noexcept {
     wait& waiter = *waiters_.pop_front();
-    if (waiter.task->is_cancelled()) [[unlikely]] {
+    if (waiter.task->is_cancelled() && !even_if_cancelled) [[unlikely]] {
       waiter.hold = wait::standing::dropped;
       return false;
     }
