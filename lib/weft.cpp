@@ -24,3 +24,4 @@
 #include <weft/detail/sched/steal.ipp>
 #include <weft/detail/sched/wake.ipp>
 #include <weft/detail/sched/watcher.ipp>
+#include <weft/sync/mutex.ipp>

@@ -17,6 +17,11 @@
 #include <weft/core/when_all.hpp>
 #include <weft/core/yield.hpp>
 #include <weft/sync/channel.hpp>
+#include <weft/sync/event.hpp>
+#include <weft/sync/mutex.hpp>
+#include <weft/sync/semaphore.hpp>
+#include <weft/sync/shared_mutex.hpp>
+#include <weft/sync/wait_group.hpp>
 #include <weft/time/clock.hpp>
 #include <weft/time/sleep.hpp>
 #include <weft/time/timeout.hpp>
