@@ -60,8 +60,8 @@ class executor : detail::immovable {
   template <class Bound>
   auto start(const spawn_options* chosen, Bound&& work) {
     detail::worker* self = detail::current_worker();
-    return detail::spawn_into(self, *pool_, root_family(self), nullptr, chosen,
-                              std::forward<Bound>(work));
+    return detail::spawn_into<true>(self, *pool_, root_family(self), nullptr, chosen,
+                                    std::forward<Bound>(work));
   }
 
   detail::family& root_family(detail::worker* self);

@@ -96,7 +96,8 @@ class join_handle {
 
   /// Lets the task run on by itself. Its exception then goes to `options::on_unhandled`.
   WEFT_HOT void detach() noexcept {
-    if (block_ != nullptr) std::exchange(block_, nullptr)->release(taken_);
+    if (block_ != nullptr)
+      std::exchange(block_, nullptr)->release(detail::current_worker(), taken_);
   }
 
   /// Whether the task has ended. Any thread.
@@ -146,14 +147,14 @@ class join_handle {
 
 namespace detail {
 
-/// Starts work in `members`, which is a root family if `guardian` is null.
-template <class Bound>
+/// Starts work in `members`, which is either a root family or `guardian`'s.
+template <bool Root, class Bound>
 WEFT_HOT join_handle<result_of<Bound>> spawn_into(worker* self, pool& home, family& members,
                                                   const task_block* guardian,
                                                   const spawn_options* options, Bound work) {
   auto* block = new spawned_work<Bound>(self, std::move(work));
-  block->launch(self, home, members, guardian, options);
-  return {*block, guardian == nullptr};
+  block->launch(self, home, members, Root ? nullptr : guardian, options);
+  return {*block, Root};
 }
 
 /// Keeps the overloads without options away from calls with them.

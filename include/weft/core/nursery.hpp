@@ -21,6 +21,16 @@ class child final : public task_block {
 
   void start() noexcept override { start_work(*this, *work_, result_); }
 
+  /// Starts the child from its parent's frame. True if it ended without suspending or failing.
+  WEFT_HOT bool call(worker& self) noexcept {
+    start_work(*this, *work_, result_);
+    if (self.next_step != step::finish || self.current != this || end == ending::failed)
+        [[unlikely]]
+      return false;
+    work_.reset();
+    return true;
+  }
+
   void finish(worker& self) noexcept override {
     work_.reset();
     if (end == ending::failed) error.~exception_ptr();  // The family has it.

@@ -87,7 +87,11 @@ class operation_awaiter : public awaiter_base {
     if (!operation_type::starts_when_cancelled && task.is_cancelled()) [[unlikely]]
       throw_cancelled();
     worker& self = task.host();
-    ++self.talk;
+    if constexpr (!operation_type::has_children) ++self.talk;
+    if constexpr (requires { operation_.call_children(self); }) {
+      task.waiting = &operation_;
+      return operation_.call_children(self);
+    }
     if (operation_.start(self)) return !self.spend();
     task.waiting = &operation_;
     self.next_step = operation_type::has_alarm ? step::park_timed : step::park;

@@ -69,8 +69,8 @@ class scope : detail::immovable {
 
   template <class Bound>
   WEFT_HOT auto start(const spawn_options* options, Bound&& work) {
-    return detail::spawn_into(detail::current_worker(), home_, members_, &body_, options,
-                              std::forward<Bound>(work));
+    return detail::spawn_into<false>(detail::current_worker(), home_, members_, &body_, options,
+                                     std::forward<Bound>(work));
   }
 
   detail::pool& home_;

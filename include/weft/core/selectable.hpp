@@ -48,10 +48,12 @@ class list_operation : public Base {
   static constexpr bool may_bias = true;
 
   WEFT_HOT bool start(worker& self) {
-    guard held(derived().lock(), &self, Derived::may_bias);
-    if (derived().complete(held)) return true;
-    derived().waiters().add(*this);
-    return false;
+    return guard::run(derived().lock(), &self, Derived::may_bias,
+                      [this](guard& held) WEFT_HOT_LAMBDA {
+                        if (derived().complete(held)) return true;
+                        derived().waiters().add(*this);
+                        return false;
+                      });
   }
 
   bool withdraw(worker& self) noexcept override {
@@ -63,8 +65,8 @@ class list_operation : public Base {
 
   /// For the `try_` forms: `self` is null on a plain thread.
   WEFT_HOT bool try_from(worker* self) {
-    guard held(derived().lock(), self, Derived::may_bias);
-    return derived().complete(held);
+    return guard::run(derived().lock(), self, Derived::may_bias,
+                      [this](guard& held) WEFT_HOT_LAMBDA { return derived().complete(held); });
   }
 
   bool try_now(worker& self) override { return try_from(&self); }

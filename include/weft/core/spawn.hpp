@@ -17,7 +17,8 @@ WEFT_HOT worker& required_worker(const char* mistake) {
 template <class Bound>
 WEFT_HOT auto spawn_here(const spawn_options* options, Bound&& work) {
   worker& self = required_worker("spawn() needs a task; on a plain thread use executor::spawn");
-  return spawn_into(&self, self.home, self.roots, nullptr, options, std::forward<Bound>(work));
+  return spawn_into<true>(&self, self.home, self.roots, nullptr, options,
+                          std::forward<Bound>(work));
 }
 
 }  // namespace detail

@@ -31,16 +31,17 @@ class spawned : public task_block, public cache_allocated {
                        const spawn_options* options) {
     const task_block* spawner = self != nullptr ? self->current.get() : nullptr;
     inherited = guardian != nullptr ? guardian->inherited : nullptr;
-    if (options == nullptr && spawner != nullptr && &self->home == &home &&
-        spawner->inherited == inherited && (guardian == nullptr || guardian->mobile)) [[likely]] {
-      group = spawner->group;
-      location = spawner->location;
-      owner.store(self, std::memory_order_relaxed);
-      ++self->counters.spawned;
-    } else {
-      prepare(self, home, guardian, options);
+    if (options != nullptr || spawner == nullptr || &self->home != &home ||
+        spawner->inherited != inherited || (guardian != nullptr && !guardian->mobile))
+        [[unlikely]] {
+      launch_slowly(self, home, members, guardian, options);
+      return;
     }
-    if (!members.launch(self, *this)) [[unlikely]]
+    group = spawner->group;
+    location = spawner->location;
+    owner.store(self, std::memory_order_relaxed);
+    ++self->counters.spawned;
+    if (!members.launch(self, *this, true)) [[unlikely]]
       refuse();
   }
 
@@ -49,24 +50,23 @@ class spawned : public task_block, public cache_allocated {
   // The handle's side. Any thread.
 
   bool done() noexcept {
-    const guard held(lock, current_worker());
-    return is_done();
+    return guard::run(lock, current_worker(), true, [this](guard& /*held*/) { return is_done(); });
   }
   void cancel() noexcept;
   void block_until_done();
 
   /// Gives the block up. An error that was not `observed` is reported.
-  WEFT_HOT void release(bool observed) noexcept {
-    worker* self = current_worker();
-    {
-      const guard held(lock, self);
-      if (!is_done()) {
-        flags_ &= static_cast<std::uint8_t>(~has_handle);
-        return;
-      }
-    }
-    dispose(observed);
-    let_go(self, has_handle);
+  WEFT_HOT void release(worker* self, bool observed) noexcept {
+    const bool done = guard::run(lock, self, true, [this](guard& held) WEFT_HOT_LAMBDA {
+      const std::uint8_t flags = flags_.load(std::memory_order_relaxed);
+      if ((flags & finished) != 0) return true;
+      // With a bias this is the last touch of the block, so the task need not take the lock.
+      flags_.store(
+          static_cast<std::uint8_t>((flags & ~has_handle) | (held.biased() ? abandoned : 0)),
+          std::memory_order_release);
+      return false;
+    });
+    if (done) dispose(self, observed);
   }
 
   /// Under `lock`.
@@ -81,51 +81,45 @@ class spawned : public task_block, public cache_allocated {
   virtual void drop_work() noexcept = 0;
   virtual void drop_result() noexcept = 0;
 
-  /// The end of `finish`, once the work is gone. True if the caller must dispose of the result,
-  /// leave the family and free the block, because there is no handle.
-  WEFT_HOT bool publish(worker& self) noexcept {
-    if (end == ending::failed) [[unlikely]]
-      sink = parent->supervised() ? nullptr : self.home.errors->share().release();
-    {
-      guard held(lock, &self);
-      if (!has(has_handle)) return true;
-      flags_ |= finished;
-      joiners.wake_all(held);
-    }
-    parent->leave(self, *this);
-    let_go(&self, in_family);
-    return false;
-  }
+  /// The end of `finish`, once the work is gone.
+  void conclude(worker& self) noexcept;
 
-  void dispose_of_error(bool observed) noexcept;
+  /// Whether the task may skip `conclude`, and just leave its family and free its block.
+  WEFT_HOT bool ends_unseen() const noexcept {
+    return end != ending::failed &&
+           flags_.load(std::memory_order_acquire) == (in_family | abandoned);  // See `release`.
+  }
 
  private:
-  enum flag : std::uint8_t { has_handle = 1, in_family = 2, finished = 4, owns_context = 8 };
+  enum flag : std::uint8_t {
+    has_handle = 1,
+    in_family = 2,
+    finished = 4,
+    owns_context = 8,
+    abandoned = 16,
+  };
 
-  WEFT_HOT bool has(flag wanted) const noexcept { return (flags_ & wanted) != 0; }
-
-  WEFT_HOT void dispose(bool observed) noexcept {
-    drop_result();
-    if (end == ending::failed) dispose_of_error(observed);
+  WEFT_HOT bool has(flag wanted) const noexcept {
+    return (flags_.load(std::memory_order_relaxed) & wanted) != 0;
+  }
+  WEFT_HOT void change(int set, int clear) noexcept {
+    flags_.store(static_cast<std::uint8_t>((flags_.load(std::memory_order_relaxed) | set) & ~clear),
+                 std::memory_order_relaxed);
   }
 
-  WEFT_HOT void let_go(worker* self, flag side) noexcept {
-    {
-      const guard held(lock, self);
-      flags_ &= static_cast<std::uint8_t>(~side);
-      if (has(has_handle) || has(in_family)) return;
-    }
-    delete this;
-  }
+  void dispose(worker* self, bool observed) noexcept;
+  void drop_outcome(bool observed) noexcept;
+  void let_go(worker* self, flag side) noexcept;
 
-  void prepare(worker* self, pool& home, const task_block* guardian, const spawn_options* options);
+  void launch_slowly(worker* self, pool& home, family& members, const task_block* guardian,
+                     const spawn_options* options);
   void choose_worker(worker* self, pool& home, const task_block* guardian,
                      std::optional<std::size_t> pin);
   void inherit_context(const task_block* spawner, std::string_view name);
   void free_context() noexcept;
   void refuse() noexcept;
 
-  std::uint8_t flags_ = has_handle | in_family;  // Under `lock`.
+  std::atomic<std::uint8_t> flags_{has_handle | in_family};  // Written under `lock`.
 };
 
 template <class T>
@@ -145,19 +139,26 @@ class spawned_work final : public spawned_with<result_of<Bound>> {
     work_.construct(std::move(work));
   }
 
-  void start() noexcept override { start_work(*this, *work_, this->result); }
-
-  void finish(worker& self) noexcept override {
-    work_.destroy();
-    if (!this->publish(self)) return;
-    this->result.reset();
-    if (this->end == task_block::ending::failed) [[unlikely]]
-      this->dispose_of_error(false);
-    this->parent->leave(self, *this);
-    delete this;
+  void start() noexcept override {
+    start_work(*this, *work_, this->result);
+    worker& self = *current_worker();
+    if (self.next_step != step::finish || self.current != this) return;
+    end_here(self);
+    self.next_step = step::finished;
   }
 
+  void finish(worker& self) noexcept override { end_here(self); }
+
  private:
+  WEFT_HOT void end_here(worker& self) noexcept {
+    work_.destroy();
+    ++self.talk;
+    if (!this->ends_unseen()) return this->conclude(self);
+    this->result.reset();
+    this->parent->leave(self, *this);
+    frame_cache::deallocate(&self.frames, this, sizeof *this);  // Nothing is left to destroy.
+  }
+
   void drop_work() noexcept override { work_.destroy(); }
 
   storage<Bound> work_;

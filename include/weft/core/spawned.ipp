@@ -13,8 +13,9 @@ struct owned_context : context {
   std::string kept_name;
 };
 
-WEFT_INLINE void spawned::prepare(worker* self, pool& home, const task_block* guardian,
-                                  const spawn_options* options) {
+[[gnu::noinline]] WEFT_INLINE void spawned::launch_slowly(worker* self, pool& home, family& members,
+                                                          const task_block* guardian,
+                                                          const spawn_options* options) {
   const spawn_options chosen = options != nullptr ? *options : spawn_options{};
   const task_block* spawner = self != nullptr ? self->current.get() : nullptr;
   const bool inside = self != nullptr && &self->home == &home;
@@ -39,6 +40,7 @@ WEFT_INLINE void spawned::prepare(worker* self, pool& home, const task_block* gu
     home.spawned_outside.fetch_add(1, std::memory_order_relaxed);
   }
   if (self != nullptr && &host() != self) lock.drop_bias(self->lock);  // Nobody else has it yet.
+  if (!members.launch(self, *this, &host() == self)) refuse();
 }
 
 WEFT_INLINE void spawned::choose_worker(worker* self, pool& home, const task_block* guardian,
@@ -66,17 +68,17 @@ WEFT_INLINE void spawned::inherit_context(const task_block* spawner, std::string
   own->kept_name = name;
   own->name = name.empty() ? base.name : own->kept_name.c_str();
   inherited = own.release();
-  flags_ |= owns_context;
+  change(owns_context, 0);
 }
 
 WEFT_INLINE void spawned::free_context() noexcept {
   delete static_cast<const owned_context*>(inherited);
 }
 
-WEFT_INLINE void spawned::refuse() noexcept {
+[[gnu::cold]] WEFT_INLINE void spawned::refuse() noexcept {
   drop_work();
   end = ending::cancelled;
-  flags_ = static_cast<std::uint8_t>((flags_ | finished) & ~in_family);
+  change(finished, in_family);
 }
 
 WEFT_INLINE void spawned::cancel() noexcept {
@@ -98,10 +100,39 @@ WEFT_INLINE void spawned::block_until_done() {
   waiter.block();
 }
 
-WEFT_INLINE void spawned::dispose_of_error(bool observed) noexcept {
+[[gnu::noinline]] WEFT_INLINE void spawned::conclude(worker& self) noexcept {
+  if (end == ending::failed)
+    sink = parent->supervised() ? nullptr : self.home.errors->share().release();
+  const bool watched = guard::run(lock, &self, true, [this](guard& held) WEFT_HOT_LAMBDA {
+    change(finished, 0);
+    joiners.wake_all(held);
+    return has(has_handle);
+  });
+  if (!watched) drop_outcome(false);  // First, as it may borrow from the scope.
+  parent->leave(self, *this);
+  let_go(&self, in_family);
+}
+
+[[gnu::noinline]] WEFT_INLINE void spawned::dispose(worker* self, bool observed) noexcept {
+  drop_outcome(observed);
+  let_go(self, has_handle);
+}
+
+WEFT_INLINE void spawned::drop_outcome(bool observed) noexcept {
+  drop_result();
+  if (end != ending::failed) [[likely]]
+    return;
   const error_sink::reference errors(sink);
   if (errors && !observed) errors->report(describe_task(*this), error, false);
   error.~exception_ptr();
+}
+
+WEFT_INLINE void spawned::let_go(worker* self, flag side) noexcept {
+  const bool last = guard::run(lock, self, true, [this, side](guard& /*held*/) WEFT_HOT_LAMBDA {
+    change(0, side);
+    return !has(has_handle) && !has(in_family);
+  });
+  if (last) delete this;
 }
 
 }  // namespace weft::detail

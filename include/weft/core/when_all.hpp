@@ -37,6 +37,13 @@ class all_of final : public nursery {
     return sizeof...(Bound) == 0;
   }
 
+  /// In place of `start`, when it is awaited directly. If this gives false, it has set the step.
+  WEFT_HOT bool call_children(worker& self) noexcept
+    requires(sizeof...(Bound) > 0)
+  {
+    return call_each(self, std::make_index_sequence<sizeof...(Bound) - 1>{});
+  }
+
   WEFT_HOT results value() {
     rethrow();
     return take_each(indices);
@@ -47,6 +54,28 @@ class all_of final : public nursery {
   WEFT_HOT void fork_each([[maybe_unused]] worker& self,
                           std::index_sequence<Index...> /*all*/) noexcept {
     (fork(self, std::get<Index>(members_)), ...);
+  }
+
+  /// The indices are those of all children but the last.
+  template <std::size_t... Index>
+  WEFT_HOT bool call_each(worker& self, std::index_sequence<Index...> /*earlier*/) noexcept {
+    constexpr std::size_t last = sizeof...(Index);
+    task_block& parent = *task;
+    open(self);
+    (adopt(self, std::get<Index>(members_)), ..., adopt(self, std::get<last>(members_)));
+    if (!descend(self, parent, std::get<0>(members_), std::get<last - Index>(members_)...))
+        [[unlikely]] {
+      (run_next(self, std::get<Index>(members_)), ..., run_next(self, std::get<last>(members_)));
+      self.next_step = step::park;
+      return false;
+    }
+    family& children = *children_;
+    return ((std::get<Index>(members_).call(self) &&
+             pass_on<false>(self, children, std::get<Index>(members_),
+                            std::get<Index + 1>(members_))) &&
+            ...) &&
+           std::get<last>(members_).call(self) &&
+           pass_on<true>(self, children, std::get<last>(members_), parent);
   }
 
   template <std::size_t... Index>

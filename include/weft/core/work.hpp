@@ -125,6 +125,7 @@ using result_of = typename decltype(std::declval<Bound&>()())::value_type;
 /// Implements `task_block::start`. The callable is called here, so it runs as part of the task.
 template <class Bound>
 WEFT_HOT void start_work(task_block& block, Bound& work, slot<result_of<Bound>>& result) noexcept {
+  block.resume = resumption::frame;
   frame_link* frame;
   try {
     auto made = work();

@@ -60,6 +60,11 @@ class backoff {
   /// True once the wait has cost about as much as a `heavy_barrier`.
   bool tired() const noexcept { return rounds_ >= spins; }
 
+  /// Leaves a contended cache line alone for a while, so that its holder gets many uses out of it.
+  void stand_back() noexcept {
+    for (int count = 0; count < 128; ++count) cpu_pause();
+  }
+
   void pause() noexcept {
     if (rounds_ < spins) {
       cpu_pause();

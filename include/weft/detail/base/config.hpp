@@ -12,8 +12,10 @@
 // For the few functions that make up a yield, a spawn or a hand-off.
 #ifdef __OPTIMIZE__
 #define WEFT_HOT [[gnu::always_inline]] inline
+#define WEFT_HOT_LAMBDA __attribute__((always_inline))
 #else
 #define WEFT_HOT inline
+#define WEFT_HOT_LAMBDA
 #endif
 
 // State that a process must have once, even if a shared object hides its symbols.

@@ -26,19 +26,22 @@ class adaptive_lock : immovable {
 
   /// Succeeds if the lock is biased to `own`, the caller's. Then `own.leave()` unlocks.
   WEFT_HOT bool try_lock_biased(worker_lock& own) noexcept {
-    const std::uint16_t id = own.id();
     own.enter();
-    if (bias_.load(relaxed) == id) [[likely]]
+    if (is_biased_to(own.id())) [[likely]]
       return true;
     own.leave();
     return false;
   }
+
+  /// Inside the worker lock with that number: whether it covers this lock's data.
+  WEFT_HOT bool is_biased_to(std::uint16_t id) const noexcept { return bias_.load(relaxed) == id; }
 
   /// Takes the spin lock and removes any bias. `own` is the caller's, if it is a worker.
   [[gnu::noinline]] void lock_unbiased(worker_lock* own) noexcept {
     // Pairs with `unlock`.
     for (backoff wait; locked_.exchange(true, acquire);) {
       if (own != nullptr) own->fence();  // The holder may be about to claim this worker.
+      wait.stand_back();
       while (locked_.load(relaxed)) wait.pause();
     }
     const std::uint16_t bias = bias_.load(acquire);  // Pairs with `drop_bias`.

@@ -30,10 +30,14 @@ class family : immovable {
   }
 
   /// Adds a member and queues it on its owner; false if the family is closed. Any thread.
-  bool launch(worker* self, task_block& task) noexcept;
+  /// `local` says that `self` is that owner.
+  bool launch(worker* self, task_block& task, bool local) noexcept;
 
   /// Removes a member that has ended. The family may be gone when it returns.
   void leave(worker& self, task_block& task) noexcept;
+
+  /// The part of `leave` that is under the lock, without the wake. True if none is left.
+  bool remove(worker& self, task_block& task) noexcept;
 
   /// Cancels all members, now and later. Any thread.
   void cancel(worker* self) noexcept;

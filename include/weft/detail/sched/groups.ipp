@@ -23,7 +23,7 @@ WEFT_INLINE double raise_to(std::atomic<double>& time, double floor) noexcept {
   return std::max(seen, floor);
 }
 
-WEFT_INLINE void shelve(worker& host, task_block& task) noexcept {
+[[gnu::noinline]] WEFT_INLINE void shelve(worker& host, task_block& task) noexcept {
   run_queue& queue = host.shelf[task.group];
   if (queue.empty()) {
     ++host.shelved;

@@ -18,23 +18,38 @@ class guard : immovable {
   WEFT_HOT guard(adaptive_lock& lock, worker* self, bool may_bias = true) noexcept
       : lock_(lock),
         self_(self),
+        own_(lock_of(self)),
         may_bias_(may_bias),
-        biased_(may_bias && self != nullptr && lock.try_lock_biased(self->lock)) {
-    if (!biased_) [[unlikely]]
-      lock.lock_unbiased(lock_of(self));
-  }
+        biased_(acquire(lock, own_, may_bias)) {}
   static constexpr bool unbiased = false;
 
   WEFT_HOT ~guard() {
     if (biased_) [[likely]] {
-      self_->lock.leave();
+      own_->leave();
     } else if (may_bias_) {
-      lock_.unlock_and_adapt(lock_of(self_));
+      lock_.unlock_and_adapt(own_);
     } else {
       lock_.unlock();
     }
     if (!held_back_.empty()) [[unlikely]]
       wake_all(self_, std::move(held_back_));
+  }
+
+  /// Calls `action(guard&)` under the lock. It is for hot paths: the biased case is compiled
+  /// inline with nothing of the other, which keeps calls and spilled registers out of it.
+  template <class Action>
+  WEFT_HOT static auto run(adaptive_lock& lock, worker* self, bool may_bias, Action action) {
+    if (may_bias && self != nullptr) [[likely]] {
+      worker_lock& own = self->lock;
+      if (own.try_enter()) [[likely]] {
+        if (lock.is_biased_to(self->lock_id)) [[likely]] {
+          guard held(lock, *self, own);
+          return action(held);
+        }
+        own.leave();
+      }
+    }
+    return run_slowly(lock, self, may_bias, action);
   }
 
   /// True if the caller is inside its own worker's lock.
@@ -47,8 +62,27 @@ class guard : immovable {
   }
 
  private:
+  WEFT_HOT guard(adaptive_lock& lock, worker& self, worker_lock& entered) noexcept
+      : lock_(lock), self_(&self), own_(&entered), may_bias_(true), biased_(true) {}
+
+  /// True if it is biased.
+  [[gnu::noinline]] static bool acquire(adaptive_lock& lock, worker_lock* own,
+                                        bool may_bias) noexcept {
+    if (may_bias && own != nullptr && lock.try_lock_biased(*own)) return true;
+    lock.lock_unbiased(own);
+    return false;
+  }
+
+  template <class Action>
+  [[gnu::noinline]] static auto run_slowly(adaptive_lock& lock, worker* self, bool may_bias,
+                                           Action action) {
+    guard held(lock, self, may_bias);
+    return action(held);
+  }
+
   adaptive_lock& lock_;
   worker* self_;
+  worker_lock* own_;
   bool may_bias_;
   bool biased_;
   list<wait> held_back_;

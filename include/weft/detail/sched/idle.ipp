@@ -73,13 +73,7 @@ WEFT_INLINE void get_up(worker& self) noexcept {
   }
   const nanoseconds time = now();
   self.last_sleep = time - self.served_at;
-  if (self.last_sleep >= tuning::long_sleep) {
-    self.chatty = false;
-    self.talk = 0;
-    self.talk_time = 0;
-    self.trial_at = never;
-    self.trial_interval = tuning::first_trial;
-  }
+  if (self.last_sleep >= tuning::long_sleep) forget_habits(self);
   self.home.watch.worker_wakes(time);
 }
 

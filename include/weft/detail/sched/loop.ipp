@@ -1,5 +1,6 @@
 #pragma once
 
+#include <weft/detail/sched/descent.hpp>
 #include <weft/detail/sched/loop.hpp>
 #include <weft/detail/sched/pool.hpp>
 #include <weft/detail/sched/service.hpp>
@@ -16,12 +17,12 @@ namespace weft::detail {
   return false;
 }
 
-/// Outside. Gives what the task asks for, once it is something that needs the lock.
+/// Outside. Gives what the current task asks for, once it is something that needs the lock. That
+/// task may by then be a child of `task`'s: see descent.hpp.
 WEFT_HOT step execute(worker& self, task_block& task) noexcept {
   if (task.resume == resumption::frame) [[likely]] {
     task.frame->handle().resume();
   } else if (task.resume == resumption::start) {
-    task.resume = resumption::frame;
     task.start();
   } else if (continue_wait(self, task)) {
     task.frame->handle().resume();
@@ -31,9 +32,9 @@ WEFT_HOT step execute(worker& self, task_block& task) noexcept {
     if (asked == step::yield) [[likely]]
       return asked;
     self.next_step = step::yield;
-    if (asked == step::finish) task.finish(self);
+    if (asked == step::finish) self.current.get()->finish(self);
     if (asked != step::proceed) return asked;
-    task.frame->handle().resume();
+    self.current.get()->frame->handle().resume();
   }
 }
 
@@ -94,9 +95,9 @@ WEFT_HOT task_block* pick(worker& self, bool served) noexcept {
   }
 }
 
-/// Settles `previous`, which must not be touched if it has finished, and gives the next task.
-WEFT_HOT task_block* turn(worker& self, worker_lock& lock, task_block* previous,
-                          step asked) noexcept {
+/// Settles the current task, unless it has finished, and gives the next.
+WEFT_HOT task_block* turn(worker& self, worker_lock& lock, step asked) noexcept {
+  task_block* previous = self.current;
   std::uint32_t attention = lock.begin_entry();
   if (attention != 0) [[unlikely]] {
     if ((attention & (worker_lock::claimed | worker_lock::fenced)) != 0)
@@ -111,11 +112,9 @@ WEFT_HOT task_block* turn(worker& self, worker_lock& lock, task_block* previous,
   if (asked == step::yield && !service_due && !self.queue.has_forks()) [[likely]] {
     next = &self.queue.rotate(*previous);
   } else if (asked >= step::park) {
-    if (asked != step::finish) {
+    if (asked < step::finish) {
       park(self, *previous, asked);
-      // Children come in a chain from the last to the first, which runs at once.
-      while (self.successor != nullptr && self.successor->next != nullptr)
-        self.queue.push_fork(*std::exchange(self.successor, self.successor->next));
+      if (self.successor != nullptr) queue_forks(self);
     }
     if (service_due) [[unlikely]] {
       self.current = nullptr;
@@ -140,20 +139,20 @@ WEFT_HOT void limit_stack(worker& self) noexcept {
 }
 
 [[gnu::noinline]] WEFT_INLINE task_block* first_turn(worker& self) noexcept {
-  return turn(self, self.lock, nullptr, step::finish);
+  return turn(self, self.lock, step::finished);
 }
 
 [[gnu::noinline]] WEFT_INLINE void run_ready_tasks(worker& self) noexcept {
   limit_stack(self);
   worker_lock& lock = self.lock;
   for (task_block* task = first_turn(self); task != nullptr;)
-    task = turn(self, lock, task, execute(self, *task));
+    task = turn(self, lock, execute(self, *task));
 }
 
 WEFT_INLINE bool run_one_task(worker& self) noexcept {
   limit_stack(self);
   task_block* task = self.current.get() != nullptr ? self.current.get() : first_turn(self);
-  if (task != nullptr) turn(self, self.lock, task, execute(self, *task));
+  if (task != nullptr) turn(self, self.lock, execute(self, *task));
   return task != nullptr;
 }
 

@@ -87,6 +87,14 @@ class run_queue : immovable {
     newest_fork_ = &task;
   }
 
+  /// Takes `task` if it is the newest fork.
+  WEFT_HOT bool take_fork(const task_block& task) noexcept {
+    if (newest_fork_ != &task) [[unlikely]]
+      return false;
+    pop_fork();
+    return true;
+  }
+
   /// Gives the line precedence for as many turns as it is long now.
   void start_round() noexcept { round_ = length(); }
 

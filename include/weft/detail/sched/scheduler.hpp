@@ -4,6 +4,7 @@
 // all follow their declarations here.
 
 #include <weft/detail/os/clock.hpp>
+#include <weft/detail/sched/descent.hpp>
 #include <weft/detail/sched/guard.hpp>
 #include <weft/detail/sched/membership.hpp>
 #include <weft/detail/sched/pool.hpp>

@@ -16,16 +16,9 @@ WEFT_INLINE void read_mail(worker& host, nanoseconds time) noexcept {
   for (wait* rest = host.wakes.take_all(); rest != nullptr;) {
     wait& waiter = *std::exchange(rest, rest->next);
     task_block& task = *waiter.task;
-    worker* waker = waiter.waker;
     if (task.owner.load(std::memory_order_acquire) != &host) {
       post_wake(&host, waiter);  // It was stolen while queued to withdraw.
-    } else if (!unpark(host, task, waiter.on_wake)) {
-      continue;
-    } else if (waker != nullptr && follows_waker(host, task, *waker, time)) {
-      task_batch one;
-      one.push(task);
-      hand_over(host, one, *waker);
-    } else {
+    } else if (unpark(host, task, waiter.on_wake) && !follow_waker(host, waiter, time)) {
       enqueue(host, task);
     }
   }
@@ -58,7 +51,7 @@ WEFT_INLINE void collect(worker& host, nanoseconds time) noexcept {
   fire_timers(host, time);
 }
 
-WEFT_INLINE void serve(worker& self) noexcept {
+[[gnu::noinline]] WEFT_INLINE void serve(worker& self) noexcept {
   const bool ticked = (self.lock.peek() & worker_lock::tick) != 0;
   if (ticked) self.lock.lower(worker_lock::tick);
 
@@ -81,7 +74,7 @@ WEFT_INLINE void serve(worker& self) noexcept {
   share_work(self, time, busy);
 }
 
-WEFT_INLINE bool slice_is_spent(worker& self) noexcept {
+[[gnu::noinline]] WEFT_INLINE bool slice_is_spent(worker& self) noexcept {
   const lock_hold hold(self.lock, &self.lock);
   serve(self);
   // Ticks are a slice apart but not exact, and to miss one narrowly would add a whole slice.

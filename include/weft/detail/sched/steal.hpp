@@ -7,8 +7,10 @@
 // invites a sleeper to do so. The watcher covers a worker that gets to neither.
 //
 // Tasks that hand something over every few hundred nanoseconds run faster on one core than on two.
-// A worker full of them is `chatty`: its line is not stolen, and it sends a task that another
-// worker wakes to that worker. As they may be several independent sets, some move on trial.
+// A worker full of them is `chatty`, and its line is not stolen. As they may be several independent
+// sets, it now and then gives half away on trial. Between two workers that are at least
+// `talkative`, a woken task follows its waker, which gathers partners on one core again. If they
+// prove slow enough there to be stolen, the thief holds on to them, for longer each time.
 
 #include <cstddef>
 #include <cstdint>
@@ -54,8 +56,11 @@ class thief {
 /// The owner, inside, at each service: judges chattiness and finds takers for a backlog.
 void share_work(worker& self, nanoseconds time, nanoseconds busy) noexcept;
 
-/// Under `host`'s lock: whether a task that `waker` has just woken should move there.
-bool follows_waker(const worker& host, const task_block& task, const worker& waker,
-                   nanoseconds time) noexcept;
+/// Under `host`'s lock: sends a task that another worker has just woken to that worker,
+/// if it belongs there.
+bool follow_waker(worker& host, const wait& waiter, nanoseconds time) noexcept;
+
+/// The owner, after a long sleep: what it knew of its tasks no longer holds.
+void forget_habits(worker& self) noexcept;
 
 }  // namespace weft::detail

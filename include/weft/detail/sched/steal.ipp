@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <weft/detail/os/clock.hpp>
 #include <weft/detail/sched/pool.hpp>
 #include <weft/detail/sched/steal.hpp>
 #include <weft/detail/sched/wake.hpp>
@@ -102,6 +103,10 @@ WEFT_INLINE bool thief::steal_from(worker& victim) noexcept {
   if (mine.empty()) return false;
 
   ++self_.counters.steals;
+  if (victim.talkative) {
+    self_.holds_until = now() + self_.hold_interval;
+    self_.hold_interval = std::min(self_.hold_interval * 4, tuning::last_trial);
+  }
   self_.received.fetch_add(mine.size(), std::memory_order_relaxed);
   const lock_hold hold(self_.lock, &self_.lock);
   while (task_block* task = mine.pop()) enqueue(self_, *task);
@@ -120,14 +125,32 @@ WEFT_INLINE worker* idle_taker(worker& self) noexcept {
   return nullptr;
 }
 
-WEFT_INLINE void judge_chattiness(worker& self, nanoseconds busy) noexcept {
+WEFT_INLINE bool is_gathering(const worker& host, nanoseconds time) noexcept {
+  return time < host.gathers_until.load(std::memory_order_relaxed);
+}
+
+WEFT_INLINE void judge_chattiness(worker& self, nanoseconds time, nanoseconds busy) noexcept {
   constexpr std::uint32_t sample = 64;
+  const bool gathering = is_gathering(self, time);
   self.talk_time += busy;
-  if (self.talk < sample && self.talk_time < sample * tuning::chatty_interval) return;
-  const bool chatty = self.talk_time < self.talk * tuning::chatty_interval;
+  if (!gathering && self.talk < sample && self.talk_time < sample * tuning::talkative_interval)
+    return;
+  const bool chatty = gathering || self.talk_time < self.talk * tuning::chatty_interval;
+  const bool talkative = chatty || self.talk_time < self.talk * tuning::talkative_interval;
   if (chatty != self.chatty) self.chatty = chatty;
+  if (talkative != self.talkative) self.talkative = talkative;
   self.talk = 0;
   self.talk_time = 0;
+}
+
+WEFT_INLINE void forget_habits(worker& self) noexcept {
+  self.chatty = false;
+  self.talkative = false;
+  self.talk = 0;
+  self.talk_time = 0;
+  self.trial_at = never;
+  self.trial_interval = tuning::first_trial;
+  self.hold_interval = tuning::first_trial / 4;
 }
 
 WEFT_INLINE void try_splitting(worker& self, nanoseconds time) noexcept {
@@ -136,8 +159,8 @@ WEFT_INLINE void try_splitting(worker& self, nanoseconds time) noexcept {
   self.trial_at = never;
   worker* taker = idle_taker(self);
   if (taker == nullptr) return;
-  self.trial_interval = std::min(self.trial_interval * 2, tuning::last_trial);
-  taker->gathers_until.store(time + tuning::trial_time, std::memory_order_relaxed);
+  self.trial_interval = std::min(self.trial_interval * 4, tuning::last_trial);
+  taker->gathers_until.store(time + tuning::gather_time, std::memory_order_relaxed);
   task_batch batch;
   take_for(self, *taker, share::half, batch);
   hand_over(self, batch, *taker);
@@ -155,7 +178,7 @@ WEFT_INLINE void scatter(worker& self) noexcept {
 WEFT_INLINE void share_work(worker& self, nanoseconds time, nanoseconds busy) noexcept {
   if (self.neighbours.empty()) return;
   if (self.home.settings.scatter) scatter(self);
-  judge_chattiness(self, busy);
+  judge_chattiness(self, time, busy);
 
   // One task in the line is no backlog if it is about to run.
   const bool between_tasks = self.current.get() == nullptr && self.successor == nullptr;
@@ -178,14 +201,24 @@ WEFT_INLINE void share_work(worker& self, nanoseconds time, nanoseconds busy) no
   }
 }
 
-WEFT_INLINE bool follows_waker(const worker& host, const task_block& task, const worker& waker,
-                               nanoseconds time) noexcept {
-  if (!host.chatty || !task.mobile || &waker == &host || !waker.chatty) return false;
+WEFT_INLINE bool follow_waker(worker& host, const wait& waiter, nanoseconds time) noexcept {
+  task_block& task = *waiter.task;
+  if (waiter.waker == nullptr || waiter.waker == &host || !task.mobile) return false;
+  worker& waker = *waiter.waker;
   if (!host.home.groups[task.group].allows(waker)) return false;
-  if (time < host.gathers_until.load(std::memory_order_relaxed)) return false;
-  // Of two busy workers, only one may give way, or they would swap tasks for ever.
-  return host.queue.empty() || waker.index < host.index ||
-         time < waker.gathers_until.load(std::memory_order_relaxed);
+  if (waiter.hold == wait::standing::returning) {
+    // A parent goes on where its child ended, or a steal would move only one step of its work.
+    if (host.queue.empty()) return false;
+  } else {
+    if (!host.talkative || is_gathering(host, time) || time < host.holds_until ||
+        !waker.talkative || time < waker.holds_until)
+      return false;
+    waker.gathers_until.store(time + tuning::gather_time, std::memory_order_relaxed);
+  }
+  task_batch one;
+  one.push(task);
+  hand_over(host, one, waker);
+  return true;
 }
 
 }  // namespace weft::detail

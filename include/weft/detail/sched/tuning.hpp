@@ -12,6 +12,10 @@ namespace weft::detail::tuning {
 inline constexpr int budget = 128;
 /// Turns between two services of timers and I/O. It makes the clock read cost 0.1 ns a turn.
 inline constexpr int turns_per_service = 256;
+/// The turns that a spent budget counts for, as it stands for many operations.
+inline constexpr int turns_per_budget = 16;
+/// Turns more that a parent may take by calling its children: each return to the loop unwinds it.
+inline constexpr int turns_in_descent = 4096;
 /// Stack that nested awaits may use before the chain goes on from the worker loop.
 inline constexpr std::size_t nested_stack = std::size_t{32} * 1024;
 
@@ -39,11 +43,13 @@ inline constexpr nanoseconds invite_delay = 30 * microsecond;
 
 /// Tasks that hand something over more often than this lose by being on two cores.
 inline constexpr nanoseconds chatty_interval = 400;
-/// Chatty tasks may still be independent, so some are moved on trial, at growing intervals.
-inline constexpr nanoseconds first_trial = 2 * millisecond;
+/// On two cores such tasks can look this slow, as each hand-off then costs several cache misses.
+inline constexpr nanoseconds talkative_interval = 1500;
+/// Only a trial tells whether tasks are better apart or together. Trials grow rarer fourfold.
+inline constexpr nanoseconds first_trial = millisecond;
 inline constexpr nanoseconds last_trial = 64 * millisecond;
-/// How long the receiver of a trial draws its tasks' partners over.
-inline constexpr nanoseconds trial_time = 200 * microsecond;
+/// How long a worker that is sent a task draws that task's partners over.
+inline constexpr nanoseconds gather_time = 100 * microsecond;
 
 /// The watcher's first look after idleness, which bounds a rescue; it doubles up to the second.
 inline constexpr nanoseconds first_tick = 80 * microsecond;

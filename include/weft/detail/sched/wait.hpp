@@ -35,10 +35,11 @@ struct wait {
 
   /// The wait's standing with its waker, under the lock of what it waits on.
   enum class standing : std::uint8_t {
-    alone,    // Registered.
-    shared,   // Registered as one arm of a select: a waker must claim the task first.
-    taken,    // A wake is on its way.
-    dropped,  // Unregistered by a waker that found it to be of no use.
+    alone,      // Registered.
+    shared,     // Registered as one arm of a select: a waker must claim the task first.
+    taken,      // A wake is on its way.
+    returning,  // A wake is on its way from the last of the task's children.
+    dropped,    // Unregistered by a waker that found it to be of no use.
   };
 
   wait() = default;

@@ -68,6 +68,9 @@ void post_wake(worker* self, wait& waiter) noexcept;
 /// Sends a ready task to the inbox of its owner. It waits for nothing. Any thread.
 void post_task(worker* self, task_block& task) noexcept;
 
+/// Queues a ready task on its owner. Any thread that holds no lock.
+void submit_task(worker* self, task_block& task) noexcept;
+
 /// Any thread that holds no lock. The wait, and what it waited on, may be gone on return.
 void wake(worker* self, wait& waiter) noexcept;
 void wake_all(worker* self, list<wait> waiters) noexcept;

@@ -5,7 +5,7 @@
 
 namespace weft::detail {
 
-WEFT_INLINE void disarm(worker& host, task_block& task) noexcept {
+[[gnu::noinline]] WEFT_INLINE void disarm(worker& host, task_block& task) noexcept {
   host.timers.remove(*task.waiting->alarm());
 }
 
@@ -31,6 +31,12 @@ WEFT_INLINE void post_task(worker* self, task_block& task) noexcept {
   post(self, target, target.arrivals, task);
 }
 
+[[gnu::noinline]] WEFT_INLINE void submit_task(worker* self, task_block& task) noexcept {
+  if (&task.host() != self) return post_task(self, task);
+  const lock_hold hold(self->lock, &self->lock);
+  enqueue(*self, task);
+}
+
 WEFT_INLINE void wake(worker* self, wait& waiter) noexcept {
   if (waiter.task == nullptr) {
     waiter.notify_thread();
@@ -43,7 +49,7 @@ WEFT_INLINE void wake(worker* self, wait& waiter) noexcept {
   post_wake(self, waiter);
 }
 
-WEFT_INLINE void wake_all(worker* self, list<wait> waiters) noexcept {
+[[gnu::noinline]] WEFT_INLINE void wake_all(worker* self, list<wait> waiters) noexcept {
   while (wait* waiter = waiters.pop_front()) wake(self, *waiter);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <bitset>
@@ -32,6 +33,7 @@ enum class step : std::uint8_t {
   park_timed,  // The wait may have an alarm.
   park_firmly,
   finish,
+  finished,  // It has seen to its own end.
 };
 
 using counter = published<std::uint64_t>;
@@ -67,6 +69,7 @@ struct worker : immovable {
     if (--budget > 0 && (lock.peek() & worker_lock::tick) == 0) [[likely]]
       return false;
     ++counters.forced_yields;
+    serve_at_turn -= std::min<std::uint64_t>(serve_at_turn, tuning::turns_per_budget);
     return true;
   }
 
@@ -75,15 +78,15 @@ struct worker : immovable {
   const std::uint16_t lock_id;
   step next_step = step::yield;
   int budget = tuning::budget;
-  std::uint32_t talk = 0;           // Operations and task ends since chattiness was last judged.
+  std::uint32_t talk = 0;  // Operations and spawned tasks' ends since chattiness was last judged.
   task_block* successor = nullptr;  // To run next: new children, or a parent that they woke.
   std::uintptr_t stack_limit = 0;
 
   // Under the lock. Others may read what is published.
   published<task_block*> current;
   published<std::uint64_t> turns;
-  std::uint64_t serve_at_turn = 0;
-  published<std::uint8_t> group;  // Whose tasks `queue` holds.
+  published<std::uint64_t> serve_at_turn;  // Only a hint, so `spend` lowers it without the lock.
+  published<std::uint8_t> group;           // Whose tasks `queue` holds.
   alignas(cache_line) run_queue queue;
   deadline_heap timers;
   published<std::uint32_t> shelved;  // How many queues on the shelf hold tasks.
@@ -98,6 +101,7 @@ struct worker : immovable {
   std::uint32_t backlog_fork = 0;
   nanoseconds trial_at = never;
   nanoseconds trial_interval = tuning::first_trial;
+  nanoseconds hold_interval = tuning::first_trial / 4;
   nanoseconds last_sleep = never;  // Its length.
   bool woken_by_mail = false;
   std::bitset<max_groups> resident;  // The groups that had tasks here at the last choice.
@@ -114,6 +118,8 @@ struct worker : immovable {
   // Written now and then, for other threads to read.
   alignas(cache_line) published<bool> idle{true};
   published<bool> chatty;
+  published<bool> talkative;
+  published<nanoseconds> holds_until;  // Until then, no task here follows its waker.
   published<nanoseconds> served_at;
   published<nanoseconds> next_deadline{never};
 
@@ -130,9 +136,9 @@ struct worker : immovable {
 
 extern "C" {
 WEFT_PROCESS_WIDE
-    [[gnu::used,
-      gnu::tls_model("initial-exec")]] inline thread_local constinit worker* weft_current_worker =
-        nullptr;
+[[gnu::used,
+  gnu::tls_model("initial-exec")]] inline thread_local constinit worker* weft_current_worker =
+    nullptr;
 }
 
 /// The calling thread's worker, or null. A coroutine may change thread between two calls, so the

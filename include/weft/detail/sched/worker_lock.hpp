@@ -44,6 +44,14 @@ class alignas(cache_line) worker_lock : immovable {
     return (word & (claimed | fenced)) == 0 ? word : finish_entry();
   }
 
+  /// Owner only. Enters if that takes no fence, so that a fast path needs no call.
+  WEFT_HOT bool try_enter() noexcept {
+    if ((begin_entry() & (claimed | fenced)) == 0) [[likely]]
+      return true;
+    leave();
+    return false;
+  }
+
   /// The first half of `enter`, for a caller that tests more bits at once. If `claimed` or
   /// `fenced` is set, the caller is not inside until it has called `finish_entry`.
   WEFT_HOT std::uint32_t begin_entry() noexcept {

@@ -1,0 +1,71 @@
+#pragma once
+
+// A parent may run its new children by calling them, which saves most of the cost of a fork.
+//
+// It parks itself, queues the forks and makes the first child the current task, all as the loop
+// would. So timers, cancels, thieves and dumps see nothing unusual. When a child ends without
+// suspending and the next is still there, it calls that; after the last it unparks itself.
+//
+// Whenever anything else happens, it just suspends. The loop then finds the child as the current
+// task, with its step still pending. As that child has not left the family, nobody can resume the
+// parent's frame before it has suspended.
+
+#include <weft/detail/sched/membership.hpp>
+#include <weft/detail/sched/worker.hpp>
+
+namespace weft::detail {
+
+/// Inside. New children come in a chain from the last to the first; only that stays the successor.
+WEFT_HOT void queue_forks(worker& self) noexcept {
+  task_block* child = self.successor;
+  while (task_block* earlier = child->next) self.queue.push_fork(*std::exchange(child, earlier));
+  self.successor = child;
+}
+
+/// Parks the running task and makes `first` current, with `later...` as forks, last one first.
+/// False, with nothing done, if the worker is due back in its loop.
+template <class... Later>
+WEFT_HOT bool descend(worker& self, task_block& parent, task_block& first,
+                      Later&... later) noexcept {
+  if (stack_position() < self.stack_limit) [[unlikely]]
+    return false;
+  worker_lock& lock = self.lock;
+  const bool quiet = lock.begin_entry() == 0 &&
+                     self.turns < self.serve_at_turn + tuning::turns_in_descent &&
+                     !parent.is_cancelled();
+  if (quiet) [[likely]] {
+    parent.state = task_block::phase::parked;
+    (self.queue.push_fork(later), ...);
+    self.turns += 1 + sizeof...(later);
+    self.current = &first;
+    self.budget = tuning::budget;
+  }
+  lock.leave();
+  return quiet;
+}
+
+/// After `ended`, the current task, has run to its end: makes `next` current, which is either a
+/// sibling or, after the last, the parent. False, with nothing done, if the loop must take over.
+template <bool ToParent>
+WEFT_HOT bool pass_on(worker& self, family& children, task_block& ended,
+                      task_block& next) noexcept {
+  worker_lock& lock = self.lock;
+  bool quiet = lock.begin_entry() == 0 && children.lock().is_biased_to(self.lock_id);
+  if constexpr (ToParent) {
+    quiet = quiet && next.owner.load(std::memory_order_acquire) == &self &&
+            next.state == task_block::phase::parked;
+    if (quiet) next.state = task_block::phase::active;
+  } else {
+    quiet = quiet && self.queue.take_fork(next);
+  }
+  if (quiet) [[likely]] {
+    children.remove(self, ended);
+    self.current = &next;
+    self.next_step = step::yield;
+    self.budget = tuning::budget;
+  }
+  lock.leave();
+  return quiet;
+}
+
+}  // namespace weft::detail
