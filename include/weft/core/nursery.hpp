@@ -24,10 +24,10 @@ class child final : public task_block {
   /// Starts the child from its parent's frame. True if it ended without suspending or failing.
   WEFT_HOT bool call(worker& self) noexcept {
     start_work(*this, *work_, result_);
-    if (self.next_step != step::finish || self.current != this || end == ending::failed)
+    if (self.next_step != step::finish || self.current != this || end != ending::normal)
         [[unlikely]]
       return false;
-    work_.reset();
+    if constexpr (!spent_by_call<Bound>) work_.reset();
     return true;
   }
 
@@ -71,7 +71,10 @@ class nursery : public operation {
   ~nursery() = default;
 
   /// The first step of `start`. Nothing may throw after it.
-  WEFT_HOT void open(worker& self) noexcept { children_.emplace(self.lock_id, *this); }
+  WEFT_HOT void open(worker& self, std::size_t children = 1) noexcept {
+    children_.emplace(self.lock_id, *this);
+    self.counters.spawned += children;
+  }
 
   WEFT_HOT const context* children_context() const noexcept {
     return bequest_ != nullptr ? bequest_ : task->inherited;
@@ -85,7 +88,6 @@ class nursery : public operation {
     block.mobile = task->mobile;
     block.group = task->group;
     children_->found_with(block);
-    ++self.counters.spawned;
   }
 
   /// Has the loop queue an adopted child once the parent is parked. The first one runs at once.

@@ -33,7 +33,7 @@ struct owned_context : context {
     delete this;
     throw;
   }
-  if (spawner != nullptr) location = spawner->location;
+  location = spawner != nullptr ? spawner->location.get() : std::source_location();
   if (inside) {
     ++self->counters.spawned;
   } else {

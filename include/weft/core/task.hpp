@@ -76,7 +76,8 @@ struct promise : promise_base {
   template <class Value = T>
     requires std::is_convertible_v<Value&&, T>
   WEFT_HOT void return_value(Value&& value) {
-    result->reset();  // A destructor may have thrown after an earlier `co_return`.
+    // A destructor may have thrown after an earlier `co_return`.
+    if constexpr (!std::is_trivially_destructible_v<T>) result->reset();
     result->emplace(std::forward<Value>(value));
   }
 

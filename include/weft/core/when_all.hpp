@@ -32,7 +32,7 @@ class all_of final : public nursery {
   WEFT_HOT explicit all_of(Bound&&... work) : members_(std::move(work)...) {}
 
   WEFT_HOT bool start(worker& self) noexcept {
-    open(self);
+    open(self, sizeof...(Bound));
     fork_each(self, indices);
     return sizeof...(Bound) == 0;
   }
@@ -61,7 +61,7 @@ class all_of final : public nursery {
   WEFT_HOT bool call_each(worker& self, std::index_sequence<Index...> /*earlier*/) noexcept {
     constexpr std::size_t last = sizeof...(Index);
     task_block& parent = *task;
-    open(self);
+    open(self, last + 1);
     (adopt(self, std::get<Index>(members_)), ..., adopt(self, std::get<last>(members_)));
     if (!descend(self, parent, std::get<0>(members_), std::get<last - Index>(members_)...))
         [[unlikely]] {
@@ -71,11 +71,9 @@ class all_of final : public nursery {
     }
     family& children = *children_;
     return ((std::get<Index>(members_).call(self) &&
-             pass_on<false>(self, children, std::get<Index>(members_),
-                            std::get<Index + 1>(members_))) &&
+             pass_on<false>(self, children, std::get<Index + 1>(members_))) &&
             ...) &&
-           std::get<last>(members_).call(self) &&
-           pass_on<true>(self, children, std::get<last>(members_), parent);
+           std::get<last>(members_).call(self) && pass_on<true>(self, children, parent);
   }
 
   template <std::size_t... Index>
@@ -98,7 +96,7 @@ class all_of_range final : public nursery {
   }
 
   bool start(worker& self) noexcept {
-    open(self);
+    open(self, members_.size());
     for (child<Bound>& member : members_) fork(self, member);
     return members_.empty();
   }

@@ -118,6 +118,12 @@ WEFT_HOT auto bind_awaited(Work&&... work) {
 template <class... Work>
 using bound_t = decltype(bind_work(std::declval<Work>()...));
 
+/// Whether nothing is left of bound work once it has been called.
+template <class Bound>
+inline constexpr bool spent_by_call = false;
+template <class T>
+inline constexpr bool spent_by_call<ready_work<task<T>>> = true;
+
 /// What bound work gives.
 template <class Bound>
 using result_of = typename decltype(std::declval<Bound&>()())::value_type;

@@ -15,6 +15,8 @@ class list {
   WEFT_HOT bool empty() const noexcept { return first_ == nullptr; }
   WEFT_HOT Node* front() const noexcept { return first_; }
 
+  WEFT_HOT void clear() noexcept { first_ = nullptr; }
+
   WEFT_HOT void push_back(Node& node) noexcept {
     node.*Next = nullptr;
     if (first_ == nullptr) {

@@ -44,11 +44,11 @@ WEFT_HOT bool descend(worker& self, task_block& parent, task_block& first,
   return quiet;
 }
 
-/// After `ended`, the current task, has run to its end: makes `next` current, which is either a
-/// sibling or, after the last, the parent. False, with nothing done, if the loop must take over.
+/// After the current task, the family's first, has ended normally: makes `next` current, which is
+/// either a sibling or, after the last, the parent. False, with nothing done, if the loop must take
+/// over.
 template <bool ToParent>
-WEFT_HOT bool pass_on(worker& self, family& children, task_block& ended,
-                      task_block& next) noexcept {
+WEFT_HOT bool pass_on(worker& self, family& children, task_block& next) noexcept {
   worker_lock& lock = self.lock;
   bool quiet = lock.begin_entry() == 0 && children.lock().is_biased_to(self.lock_id);
   if constexpr (ToParent) {
@@ -59,7 +59,8 @@ WEFT_HOT bool pass_on(worker& self, family& children, task_block& ended,
     quiet = quiet && self.queue.take_fork(next);
   }
   if (quiet) [[likely]] {
-    children.remove(self, ended);
+    children.remove_first<ToParent>();
+    ++self.counters.finished;
     self.current = &next;
     self.next_step = step::yield;
     self.budget = tuning::budget;

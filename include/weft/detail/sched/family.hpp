@@ -36,8 +36,15 @@ class family : immovable {
   /// Removes a member that has ended. The family may be gone when it returns.
   void leave(worker& self, task_block& task) noexcept;
 
-  /// The part of `leave` that is under the lock, without the wake. True if none is left.
-  bool remove(worker& self, task_block& task) noexcept;
+  /// Under the lock, in place of `leave`, for a member that the guardian has itself seen end.
+  template <bool Last>
+  WEFT_HOT void remove_first() noexcept {
+    if constexpr (Last) {
+      members_.clear();
+    } else {
+      members_.pop_front();
+    }
+  }
 
   /// Cancels all members, now and later. Any thread.
   void cancel(worker* self) noexcept;

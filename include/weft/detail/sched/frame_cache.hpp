@@ -1,10 +1,12 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <new>
+#include <utility>
 #include <weft/detail/base/config.hpp>
 #include <weft/detail/sched/tuning.hpp>
 
@@ -14,12 +16,7 @@ namespace weft::detail {
 /// `operator new` by itself, so any thread can free it, even after the first has gone.
 class frame_cache : immovable {
  public:
-  frame_cache() noexcept {
-    for (std::size_t index = 0; index < bins_.size(); ++index)
-      bins_[index].room =
-          static_cast<std::uint32_t>(tuning::cached_bytes_per_size / size_of(index));
-  }
-
+  frame_cache() = default;
   ~frame_cache() {
     for (bin& each : bins_)
       while (each.first != nullptr) ::operator delete(each.pop());
@@ -35,32 +32,32 @@ class frame_cache : immovable {
   }
 
   WEFT_HOT static void deallocate(frame_cache* cache, void* memory, std::size_t size) noexcept {
-    if (is_cached(size) && cache != nullptr && cache->bins_[index_of(size)].room > 0) [[likely]] {
-      cache->bins_[index_of(size)].push(memory);
-    } else {
-      ::operator delete(memory);
+    if (is_cached(size) && cache != nullptr) [[likely]] {
+      const std::size_t index = index_of(size);
+      if (cache->bins_[index].push(memory, tuning::cached_bytes_per_size / size_of(index)))
+          [[likely]]
+        return;
     }
+    ::operator delete(memory);
   }
 
  private:
   struct piece {
     piece* next;
+    std::size_t depth;  // Here, and not in the bin, so that taking a piece is a single store.
   };
 
   struct bin {
     piece* first = nullptr;
-    std::uint32_t room = 0;
 
-    WEFT_HOT void push(void* memory) noexcept {
-      first = ::new (memory) piece{first};
-      --room;
+    WEFT_HOT bool push(void* memory, std::size_t limit) noexcept {
+      const std::size_t depth = first != nullptr ? first->depth : 0;
+      if (depth >= limit) [[unlikely]]
+        return false;
+      first = ::new (memory) piece{first, depth + 1};
+      return true;
     }
-    WEFT_HOT void* pop() noexcept {
-      piece* taken = first;
-      first = taken->next;
-      ++room;
-      return taken;
-    }
+    WEFT_HOT void* pop() noexcept { return std::exchange(first, first->next); }
   };
 
   // Small sizes are 8 more than a multiple of 16, which glibc's allocator fits without waste.
@@ -75,7 +72,7 @@ class frame_cache : immovable {
   }
 
   WEFT_HOT static constexpr std::size_t index_of(std::size_t size) noexcept {
-    if (size <= largest_small) return (size + 7) / 16;
+    if (size <= largest_small) return (std::max(size, sizeof(piece)) + 7) / 16;
     const auto doubling =
         static_cast<std::size_t>(63 - std::countl_zero((size - 1) / largest_small));
     return small_bins + doubling * 8 + ((size - 1) >> (doubling + 7)) - 8;

@@ -26,18 +26,14 @@ WEFT_HOT bool family::launch(worker* self, task_block& task, bool local) noexcep
   return result != refused;
 }
 
-WEFT_HOT bool family::remove(worker& self, task_block& task) noexcept {
-  ++self.counters.finished;
-  members_.remove(task);
-  if (task.end == task_block::ending::cancelled) [[unlikely]]
-    cut_short_ = true;
-  return members_.empty();
-}
-
 WEFT_HOT void family::leave(worker& self, task_block& task) noexcept {
   self.current = nullptr;
   guard::run(lock_, &self, true, [this, &self, &task](guard& held) WEFT_HOT_LAMBDA {
-    if (!remove(self, task) || guardian_ == nullptr) return;
+    ++self.counters.finished;
+    members_.remove(task);
+    if (task.end == task_block::ending::cancelled) [[unlikely]]
+      cut_short_ = true;
+    if (!members_.empty() || guardian_ == nullptr) return;
     closed_ = true;
     // The parent goes on at once, as after a call: that is what keeps recursion depth-first.
     task_block* parent = guardian_->task;

@@ -216,8 +216,8 @@ class run_queue : immovable {
   }
 
   task_block* first_ = nullptr;
-  task_block** end_ = &first_;
   task_block* newest_fork_ = nullptr;  // From here `next` leads to older forks, `newer` back.
+  task_block** end_ = &first_;  // Not beside `first_`: GCC would write both as one slow vector.
   task_block* oldest_fork_ = nullptr;
   published<std::uint64_t> counts_;
   published<std::uint32_t> fork_offer_;

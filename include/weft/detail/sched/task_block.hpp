@@ -70,13 +70,13 @@ struct task_block : immovable {
     error_sink* sink;   // After a failure that nobody has seen yet.
   };
   /// Changes only under the lock of the worker that it names, and never while the task is parked.
-  std::atomic<worker*> owner{nullptr};
+  published<worker*> owner{unset};
   union {
     task_block* newer;         // Before the start, among a queue's forks.
     wait* waiting;             // While parked, and while queued to retry or withdraw.
     std::exception_ptr error;  // After a failure, if a handle may ask for it.
   };
-  published<std::source_location> location;  // Of the latest await.
+  published<std::source_location> location{unset};  // Of the latest await.
   family* parent;
   task_block* next_sibling;  // These two are under the family's lock.
   task_block* previous_sibling;
