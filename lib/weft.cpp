@@ -24,4 +24,5 @@
 #include <weft/detail/sched/steal.ipp>
 #include <weft/detail/sched/wake.ipp>
 #include <weft/detail/sched/watcher.ipp>
+#include <weft/sync/condition_variable.ipp>
 #include <weft/sync/mutex.ipp>

@@ -16,7 +16,9 @@
 #include <weft/core/task.hpp>
 #include <weft/core/when_all.hpp>
 #include <weft/core/yield.hpp>
+#include <weft/sync/broadcast.hpp>
 #include <weft/sync/channel.hpp>
+#include <weft/sync/condition_variable.hpp>
 #include <weft/sync/event.hpp>
 #include <weft/sync/mutex.hpp>
 #include <weft/sync/semaphore.hpp>

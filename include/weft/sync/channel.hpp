@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
@@ -7,8 +8,10 @@
 #include <optional>
 #include <type_traits>
 #include <utility>
+#include <vector>
 #include <weft/core/failure.hpp>
 #include <weft/core/move.hpp>
+#include <weft/sync/channel_batch.hpp>
 #include <weft/sync/channel_state.hpp>
 
 namespace weft {
@@ -30,7 +33,8 @@ class channel_handle {
   using value_type = T;
 
   /// Waits until the value is in the buffer or with a receiver. Fails with `errc::closed`. An
-  /// rvalue is moved from only if it was sent. A `select` arm. When cancelled, nothing was sent.
+  /// rvalue is moved from only if it was sent, so it must live until then. A `select` arm. When
+  /// cancelled, nothing was sent.
   [[nodiscard("await it")]] WEFT_HOT auto send(T&& value) const
     requires Sends
   {
@@ -78,6 +82,36 @@ class channel_handle {
     requires Receives
   {
     return receive_operation<T>(state());
+  }
+
+  /// Waits for a value, appends it and what else is there to `batch`, up to `limit` values, and
+  /// gives their number. Gives 0, or fails, where `recv` would give nothing, or fail. Throws
+  /// `std::logic_error` if `limit` is 0. A `select` arm. When cancelled, nothing was taken.
+  [[nodiscard("await it")]] batch_operation<T> recv_many(std::vector<T>& batch,
+                                                         std::size_t limit) const
+    requires Receives
+  {
+    return batch_operation<T>(state(), batch, 1, limit);
+  }
+
+  /// The same, but goes on gathering until it has `limit` values, the channel ends or the deadline
+  /// passes, so it also gives 0 if nothing came in time. Not a `select` arm. A cancel makes it give
+  /// what it has, if that is anything.
+  template <class Duration>
+  [[nodiscard("await it")]] timed_batch_operation<T> recv_many(std::vector<T>& batch,
+                                                               std::size_t limit,
+                                                               steady_time<Duration> deadline) const
+    requires Receives
+  {
+    return timed_batch_operation<T>(expiry(deadline), state(), batch, limit);
+  }
+
+  template <class Rep, class Period>
+  [[nodiscard("await it")]] timed_batch_operation<T> recv_many(
+      std::vector<T>& batch, std::size_t limit, std::chrono::duration<Rep, Period> span) const
+    requires Receives
+  {
+    return timed_batch_operation<T>(expiry(span), state(), batch, limit);
   }
 
   /// Gives a value if one is there. Any thread.

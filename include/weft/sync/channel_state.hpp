@@ -178,18 +178,9 @@ class receive_operation : public list_operation<receive_operation<T>> {
   }
 
   WEFT_HOT bool complete(guard& held) {
-    channel_state<T>& state = *state_;
-    if (!state.buffer.empty()) {
-      received_.emplace(std::move(state.buffer[0]));
-      state.buffer.pop();
-      take_from_sender(held, [&](T&& value) { state.buffer.push(std::move(value)); });
-      return true;
-    }
-    if (take_from_sender(held, [&](T&& value) { received_.emplace(std::move(value)); }))
-      return true;
-    state.buffer.trim();
-    this->status = state.end_status;
-    return state.closed;
+    if (take_one(held, [&](T&& value) { received_.emplace(std::move(value)); })) return true;
+    this->status = state_->end_status;
+    return state_->closed;
   }
 
   /// For a sender that has taken this waiter. If the move throws, the waiter goes on waiting.
@@ -215,6 +206,21 @@ class receive_operation : public list_operation<receive_operation<T>> {
   }
 
  protected:
+  /// Passes the next value to `consume`, if there is one.
+  template <class Consume>
+  WEFT_HOT bool take_one(guard& held, Consume consume) {
+    channel_state<T>& state = *state_;
+    if (!state.buffer.empty()) {
+      consume(std::move(state.buffer[0]));
+      state.buffer.pop();
+      take_from_sender(held, [&](T&& value) { state.buffer.push(std::move(value)); });
+      return true;
+    }
+    if (take_from_sender(held, consume)) return true;
+    state.buffer.trim();
+    return false;
+  }
+
   template <class Consume>
   WEFT_HOT bool take_from_sender(guard& held, Consume consume) noexcept {
     while (wait* sender = state_->senders.take())
@@ -226,7 +232,7 @@ class receive_operation : public list_operation<receive_operation<T>> {
     if (this->on_wake == resumption::frame) {
       waiters().add_first(*this);
     } else {
-      let_down_ = true;  // Its select has been claimed, so it has to start again.
+      let_down_ = true;  // If it is an arm, its select has been claimed and must start again.
       held.wake(*this);
     }
   }
