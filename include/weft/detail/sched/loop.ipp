@@ -14,6 +14,9 @@ namespace weft::detail {
   task.resume = resumption::frame;
   if (retrying ? task.waiting->retry(self) : task.waiting->abort(self)) return true;
   self.next_step = retrying ? step::park_timed : step::park_firmly;
+  // A task that is woken in vain at every turn might never be parked when timers are served.
+  const timer* alarm = retrying ? task.waiting->alarm() : nullptr;
+  if (alarm != nullptr && alarm->deadline <= self.served_at) self.serve_at_turn = 0;
   return false;
 }
 
