@@ -11,7 +11,7 @@ struct selectable : operation {
   enum class removal : std::uint8_t {
     lost,     // It is unregistered and had no effect.
     won,      // Its waker claimed the task.
-    pending,  // It lost, and the task will be woken once more when it is unregistered.
+    pending,  // It lost, and will wake the task once it is unregistered. `delist` then follows.
   };
 
   /// Carries the operation out if that needs no waiting; otherwise it has no effect.

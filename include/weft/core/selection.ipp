@@ -24,8 +24,8 @@ WEFT_INLINE bool selection::wait_for_any(worker& self) {
 }
 
 WEFT_INLINE bool selection::delist_all(worker& self) noexcept {
-  while (enlisted_ > 0) {
-    selectable& arm = *arms_[--enlisted_];
+  for (; enlisted_ > 0; --enlisted_) {
+    selectable& arm = *arms_[enlisted_ - 1];
     const selectable::removal removal = arm.delist(self);
     if (removal == selectable::removal::pending) return false;
     if (removal == selectable::removal::won) winner_ = &arm;
