@@ -10,8 +10,10 @@
 #include <weft/core/blocking_pool.ipp>
 #include <weft/core/executor.ipp>
 #include <weft/core/failure.ipp>
+#include <weft/core/generator_frame.ipp>
 #include <weft/core/selection.ipp>
 #include <weft/core/spawned.ipp>
+#include <weft/detail/os/system_calls.ipp>
 #include <weft/detail/os/topology.ipp>
 #include <weft/detail/reactor/epoll.ipp>
 #include <weft/detail/reactor/uring.ipp>
@@ -24,5 +26,14 @@
 #include <weft/detail/sched/steal.ipp>
 #include <weft/detail/sched/wake.ipp>
 #include <weft/detail/sched/watcher.ipp>
+#include <weft/io/descriptor_state.ipp>
+#include <weft/io/io_call.ipp>
+#include <weft/io/io_operation.ipp>
+#include <weft/io/write_operation.ipp>
+#include <weft/net/address.ipp>
+#include <weft/net/endpoint.ipp>
+#include <weft/net/socket.ipp>
+#include <weft/net/tcp.ipp>
+#include <weft/net/unix.ipp>
 #include <weft/sync/condition_variable.ipp>
 #include <weft/sync/mutex.ipp>

@@ -16,6 +16,13 @@
 #include <weft/core/task.hpp>
 #include <weft/core/when_all.hpp>
 #include <weft/core/yield.hpp>
+#include <weft/io/descriptor.hpp>
+#include <weft/io/stream.hpp>
+#include <weft/net/address.hpp>
+#include <weft/net/resolve.hpp>
+#include <weft/net/tcp.hpp>
+#include <weft/net/udp.hpp>
+#include <weft/net/unix.hpp>
 #include <weft/sync/broadcast.hpp>
 #include <weft/sync/channel.hpp>
 #include <weft/sync/condition_variable.hpp>

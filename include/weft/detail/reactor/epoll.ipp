@@ -90,9 +90,10 @@ class epoll_reactor final : public reactor {
     return error == EPERM ? request.flags : -error;  // A regular file is always ready.
   }
 
-  void forget(io_request& request) noexcept {
+  bool forget(io_request& request) noexcept override {
     std::erase(watchers_of(request.fd), &request);
     --watching_;
+    return true;
   }
 
   void reap(request_list& finished) noexcept {

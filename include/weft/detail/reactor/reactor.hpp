@@ -82,6 +82,19 @@ class reactor : immovable {
     unsent_ = true;
   }
 
+  /// Takes back an unfinished poll at once, so that it gets no completion. False if only `cancel`
+  /// can end it. Like that, it is allowed while the owner is in `wait`.
+  bool retract(io_request& request) noexcept {
+    if (request.progress == io_request::stage::queued) {
+      queued_.remove(request);
+    } else if (request.progress != io_request::stage::in_kernel || !forget(request)) {
+      return false;
+    }
+    request.progress = io_request::stage::finished;
+    ++completed_;
+    return true;
+  }
+
   /// Sends what is queued and adds what has finished to `finished`. It never blocks.
   virtual void poll(nanoseconds time, request_list& finished) noexcept = 0;
 
@@ -103,6 +116,9 @@ class reactor : immovable {
 
  protected:
   explicit reactor(bool performs_io) noexcept : performs_io_(performs_io) {}
+
+  /// Drops a poll that the backend has taken, if that needs no answer from the kernel.
+  virtual bool forget(io_request& /*request*/) noexcept { return false; }
 
   /// Moves the first queued request on, once the backend has taken it.
   void mark_sent() noexcept {

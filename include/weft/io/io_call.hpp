@@ -1,0 +1,111 @@
+#pragma once
+
+// One system call on a descriptor, carried through to its result on any backend.
+//
+// It goes to the ring if the descriptor's transport says so and there is a ring. Otherwise, and
+// after `EAGAIN`, it is made directly, with a poll before each further try. Only a completion ends
+// it: a cancel merely asks, and loses to a call that has already had its effect.
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <weft/core/selectable.hpp>
+#include <weft/io/descriptor_state.hpp>
+
+namespace weft::detail {
+
+/// A member of an operation. Functions that give a `bool` give true once the call is over, and
+/// false if `waiter` will be woken to `resume` it. It may move only before its first use.
+class io_call : descriptor_user {
+ public:
+  explicit io_call(descriptor_state& target) noexcept : target_(target) {}
+  io_call(io_call&& other) noexcept
+      : descriptor_user(other), target_(other.target_), kind_(other.kind_), flags_(other.flags_) {}
+  ~io_call() {
+    if (referenced_) target_.drop_reference(current_worker());
+  }
+
+  /// Says which call to make, in the terms of `io_request`.
+  void aim(io_kind kind, int flags, const void* data = nullptr, std::size_t size = 0,
+           std::uint64_t offset = io_request::current_position) noexcept {
+    kind_ = kind;
+    flags_ = flags;
+    request.data = const_cast<void*>(data);
+    request.size = static_cast<std::uint32_t>(std::min(size, largest_transfer));
+    request.offset = offset;
+  }
+
+  descriptor_state& target() const noexcept { return target_; }
+
+  /// Once it is over: a `wait::status`, and if that is 0, what the system call gave.
+  std::int16_t status() const noexcept { return status_; }
+  std::size_t count() const noexcept { return static_cast<std::size_t>(request.result); }
+
+  /// Makes the number safe to use until `leave`. False, with `status` set, if it is closed.
+  bool enter(worker* self) noexcept;
+  bool enter(const guard& held) noexcept;
+
+  /// Keeps the descriptor's state alive, to name it in an error or to try again.
+  void refer(const guard& /*held*/) noexcept {
+    if (!std::exchange(referenced_, true)) ++target_.references;
+  }
+
+  /// Follows the last call. With `for_good`, `target` may not be used again.
+  void leave(worker* self, bool for_good) noexcept;
+  /// The same under the lock. True if the caller must then call `give_back`.
+  [[nodiscard]] bool leave(const guard& held, bool for_good) noexcept;
+
+  /// Whether it is a receive, and the one before took all that there was.
+  bool follows_short_receive() const noexcept {
+    return kind_ == io_kind::receive && target_.drained;
+  }
+
+  /// `expect_wait` skips a first try that would probably be futile.
+  bool begin(worker& self, wait& waiter, bool expect_wait) noexcept;
+  bool resume(worker& self) noexcept;
+
+  /// Asks a call that is under way, and any later one, to end with `aborted`.
+  void interrupt(worker& self) noexcept;
+
+  /// Makes the call directly. False, and nothing will follow, if it would have to wait.
+  bool try_directly(worker* self) noexcept;
+
+  /// Waits for readiness alone, for a select.
+  bool watch(worker& self, wait& waiter) noexcept;
+  selectable::removal unwatch(worker& self) noexcept;
+
+ private:
+  static constexpr std::size_t largest_transfer = 0x7ffff000;  // The kernel's, and it fits an int.
+
+  bool uses_ring(const worker& self) const noexcept;
+  bool submit(worker& self, bool as_poll) noexcept;
+  int perform() noexcept;
+  bool conclude(int result) noexcept;
+
+  descriptor_state& target_;
+  io_kind kind_ = io_kind::poll;  // `request` has these two only while it is not a poll for them.
+  int flags_ = 0;
+  std::int16_t status_ = 0;
+  bool entered_ = false;
+  bool referenced_ = false;
+  bool interrupted_ = false;
+};
+
+/// Gives `action(fd)`, a result with errors negated, while the number is safe from a close on
+/// another thread. Throws `std::system_error`, which names `what` and the descriptor.
+template <class Action>
+int with_number(descriptor_state& target, const char* what, Action action) {
+  io_call call(target);
+  worker* self = current_worker();
+  if (!call.enter(self)) throw std::system_error(errc::closed, what + (' ' + target.name()));
+  const int result = action(target.fd);
+  call.leave(self, result >= 0);
+  if (result >= 0) return result;
+  throw std::system_error(-result, std::system_category(), what + (' ' + target.name()));
+}
+
+}  // namespace weft::detail
+
+#ifndef WEFT_COMPILED
+#include <weft/io/io_call.ipp>
+#endif

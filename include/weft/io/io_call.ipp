@@ -1,0 +1,139 @@
+#pragma once
+
+#include <poll.h>
+
+#include <weft/detail/os/clock.hpp>
+#include <weft/detail/sched/service.hpp>
+#include <weft/io/io_call.hpp>
+
+namespace weft::detail {
+
+WEFT_INLINE bool io_call::enter(const guard& held) noexcept {
+  refer(held);
+  if (target_.closed) {
+    status_ = status_of(errc::closed);
+    return false;
+  }
+  if (!std::exchange(entered_, true)) target_.active.push_back(*this);
+  return true;
+}
+
+WEFT_INLINE bool io_call::enter(worker* self) noexcept {
+  return entered_ || enter(target_.hold(self));
+}
+
+WEFT_INLINE bool io_call::leave(const guard& /*held*/, bool for_good) noexcept {
+  if (!std::exchange(entered_, false)) return false;
+  target_.active.remove(*this);
+  ring = nullptr;
+  if (target_.closed) return target_.active.empty();
+  if (for_good) {
+    referenced_ = false;
+    --target_.references;  // Never the last: the handle lets go only after closing.
+  }
+  return false;
+}
+
+WEFT_INLINE void io_call::leave(worker* self, bool for_good) noexcept {
+  if (!entered_) return;
+  const bool last = leave(target_.hold(self), for_good);
+  if (last) target_.give_back(self);
+}
+
+WEFT_INLINE bool io_call::uses_ring(const worker& self) const noexcept {
+  return self.io->performs_io() &&
+         (kind_ == io_kind::receive || kind_ == io_kind::receive_message ||
+          target_.kind == transport::file);
+}
+
+WEFT_INLINE bool io_call::submit(worker& self, bool as_poll) noexcept {
+  request.fd = target_.fd;
+  request.kind = as_poll ? io_kind::poll : kind_;
+  request.flags = flags_;
+  if (request.kind != kind_) {
+    const bool outward =
+        kind_ == io_kind::send || kind_ == io_kind::send_message || kind_ == io_kind::write;
+    request.flags = outward ? POLLOUT : POLLIN;
+  }
+  // Under the descriptor's lock, so that a close either comes first or finds the request.
+  const guard held = target_.hold(&self);
+  if (!enter(held)) return true;
+  ring = &self;
+  const lock_hold inside(self.lock, &self.lock);
+  self.io->submit(request);
+  return false;
+}
+
+WEFT_INLINE int io_call::perform() noexcept {
+  request.kind = kind_;
+  request.flags = flags_;
+  return target_.perform(request);
+}
+
+WEFT_INLINE bool io_call::conclude(int result) noexcept {
+  if (result == -EAGAIN || result == -EINTR) return false;
+  request.result = result;
+  status_ = static_cast<std::int16_t>(result < 0 ? -result : 0);
+  if (kind_ == io_kind::receive) target_.drained = result > 0 && count() < request.size;
+  return true;
+}
+
+WEFT_INLINE bool io_call::try_directly(worker* self) noexcept {
+  return !enter(self) || conclude(perform());
+}
+
+WEFT_INLINE bool io_call::begin(worker& self, wait& waiter, bool expect_wait) noexcept {
+  if (interrupted_) {
+    status_ = wait::aborted;
+    return true;
+  }
+  request.waiter = &waiter;
+  request.expect_wait = expect_wait;
+  if (uses_ring(self)) return submit(self, false);
+  return (!expect_wait && try_directly(&self)) || submit(self, true);
+}
+
+WEFT_INLINE bool io_call::resume(worker& self) noexcept {
+  int result = request.result;
+  const bool cancelled = result == -ECANCELED;  // By us, by a close, or by the kernel unasked.
+  if (request.kind != kind_ && result >= 0) result = perform();
+  if (!cancelled && conclude(result)) return true;
+  if (!interrupted_) return submit(self, result == -EAGAIN || !uses_ring(self));
+  status_ = wait::aborted;
+  return true;
+}
+
+WEFT_INLINE void io_call::interrupt(worker& self) noexcept {
+  interrupted_ = true;
+  if (ring == nullptr) return;
+  const visit inside(*ring, &self);  // The task may have been stolen since it submitted.
+  ring->io->cancel(request);
+}
+
+WEFT_INLINE bool io_call::watch(worker& self, wait& waiter) noexcept {
+  request.waiter = &waiter;
+  interrupted_ = false;
+  return submit(self, true);
+}
+
+WEFT_INLINE selectable::removal io_call::unwatch(worker& self) noexcept {
+  if (interrupted_) return selectable::removal::lost;  // It was pending, and has now completed.
+  wait& waiter = *static_cast<wait*>(request.waiter);
+  const visit inside(*ring, &self);
+  if (request.progress != io_request::stage::finished) {
+    if (ring->io->retract(request)) return selectable::removal::lost;
+    ring->io->cancel(request);
+    // A poll's cancel mostly completes at once. Waiting for the loop to send it would cost each
+    // losing arm a whole round of the worker's other tasks.
+    if (ring == &self) collect(self, now());
+  }
+  if (request.progress != io_request::stage::finished) {
+    waiter.hold = wait::standing::alone;  // Its completion now wakes the task without a claim.
+    interrupted_ = true;
+    return selectable::removal::pending;
+  }
+  const bool won = waiter.hold == wait::standing::taken;
+  return won ? selectable::removal::won : selectable::removal::lost;
+}
+
+}  // namespace weft::detail
