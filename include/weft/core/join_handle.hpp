@@ -147,13 +147,25 @@ class join_handle {
 
 namespace detail {
 
-/// Starts work in `members`, which is either a root family or `guardian`'s.
+template <class Bound>
+[[gnu::noinline]] spawned_work<Bound>& spawn_with_care(worker* self, pool& home, family& members,
+                                                       const task_block* guardian,
+                                                       const spawn_options* options, Bound work) {
+  auto* block = new (self) spawned_work<Bound>(self, std::move(work));
+  block->launch(self, home, members, guardian, options);
+  return *block;
+}
+
+/// Starts work in `members`, which is either a root family or that of the scope with this body.
 template <bool Root, class Bound>
 WEFT_HOT join_handle<result_of<Bound>> spawn_into(worker* self, pool& home, family& members,
-                                                  const task_block* guardian,
+                                                  const task_block* body,
                                                   const spawn_options* options, Bound work) {
-  auto* block = new spawned_work<Bound>(self, std::move(work));
-  block->launch(self, home, members, Root ? nullptr : guardian, options);
+  if (!Root && body == nullptr) __builtin_unreachable();
+  if (self == nullptr || options != nullptr || !spawned::is_plain(*self, home, body)) [[unlikely]]
+    return {spawn_with_care(self, home, members, body, options, std::move(work)), Root};
+  auto* block = new (self) spawned_work<Bound>(self, std::move(work));
+  block->launch_plainly(*self, members);
   return {*block, Root};
 }
 

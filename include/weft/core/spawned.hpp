@@ -25,25 +25,32 @@ class spawned : public task_block, public cache_allocated {
       free_context();
   }
 
-  /// Starts the task in `members`. `guardian` is the task that waits for that family, if any, and
-  /// `options` may be null. If this throws, the block is gone.
-  WEFT_HOT void launch(worker* self, pool& home, family& members, const task_block* guardian,
-                       const spawn_options* options) {
-    const task_block* spawner = self != nullptr ? self->current.get() : nullptr;
-    inherited = guardian != nullptr ? guardian->inherited : nullptr;
-    if (options != nullptr || spawner == nullptr || &self->home != &home ||
-        spawner->inherited != inherited || (guardian != nullptr && !guardian->mobile))
-        [[unlikely]] {
-      launch_slowly(self, home, members, guardian, options);
-      return;
-    }
-    group = spawner->group;
-    location = spawner->location;
-    owner.store(self, std::memory_order_relaxed);
-    ++self->counters.spawned;
-    if (!members.launch(self, *this, true)) [[unlikely]]
+  /// Whether a task that `self` spawns needs nothing but its spawner's worker, group and context.
+  /// `guardian` is the body of the task's scope, if it has one.
+  WEFT_HOT static bool is_plain(const worker& self, const pool& home,
+                                const task_block* guardian) noexcept {
+    const task_block* spawner = self.current;
+    if (guardian == nullptr)
+      return spawner != nullptr && &self.home == &home && spawner->inherited == nullptr;
+    return guardian->mobile && (spawner == guardian || (spawner != nullptr && &self.home == &home &&
+                                                        spawner->inherited == guardian->inherited));
+  }
+
+  /// Starts the task in `members`, if `is_plain`.
+  WEFT_HOT void launch_plainly(worker& self, family& members) noexcept {
+    const task_block& spawner = *self.current;
+    inherited = spawner.inherited;
+    group = spawner.group;
+    location = spawner.location;
+    owner.store(&self, std::memory_order_relaxed);
+    ++self.counters.spawned;
+    if (!members.launch(&self, *this, true)) [[unlikely]]
       refuse();
   }
+
+  /// The same in all other cases. `options` may be null. If this throws, the block is gone.
+  void launch(worker* self, pool& home, family& members, const task_block* guardian,
+              const spawn_options* options);
 
   void drop_bias(const worker_lock& held) noexcept override { lock.drop_bias(held); }
 
@@ -59,7 +66,8 @@ class spawned : public task_block, public cache_allocated {
   WEFT_HOT void release(worker* self, bool observed) noexcept {
     const bool done = guard::run(lock, self, true, [this](guard& held) WEFT_HOT_LAMBDA {
       const std::uint8_t flags = flags_.load(std::memory_order_relaxed);
-      if ((flags & finished) != 0) return true;
+      if ((flags & finished) != 0) [[unlikely]]
+        return true;
       // With a bias this is the last touch of the block, so the task need not take the lock.
       flags_.store(
           static_cast<std::uint8_t>((flags & ~has_handle) | (held.biased() ? abandoned : 0)),
@@ -111,8 +119,6 @@ class spawned : public task_block, public cache_allocated {
   void drop_outcome(bool observed) noexcept;
   void let_go(worker* self, flag side) noexcept;
 
-  void launch_slowly(worker* self, pool& home, family& members, const task_block* guardian,
-                     const spawn_options* options);
   void choose_worker(worker* self, pool& home, const task_block* guardian,
                      std::optional<std::size_t> pin);
   void inherit_context(const task_block* spawner, std::string_view name);
@@ -139,10 +145,20 @@ class spawned_work final : public spawned_with<result_of<Bound>> {
     work_.construct(std::move(work));
   }
 
+  /// Saves a look-up of the worker. The second is called if the constructor throws.
+  WEFT_HOT static void* operator new(std::size_t size, worker* self) {
+    return frame_cache::allocate(self != nullptr ? &self->frames : nullptr, size);
+  }
+  static void operator delete(void* memory, worker* /*self*/) noexcept {
+    ::operator delete(memory);
+  }
+  using cache_allocated::operator delete;
+
   void start() noexcept override {
     start_work(*this, *work_, this->result);
     worker& self = *current_worker();
-    if (self.next_step != step::finish || self.current != this) return;
+    if (self.next_step != step::finish || self.current != this) [[unlikely]]
+      return;
     end_here(self);
     self.next_step = step::finished;
   }
@@ -153,7 +169,8 @@ class spawned_work final : public spawned_with<result_of<Bound>> {
   WEFT_HOT void end_here(worker& self) noexcept {
     work_.destroy();
     ++self.talk;
-    if (!this->ends_unseen()) return this->conclude(self);
+    if (!this->ends_unseen()) [[unlikely]]
+      return this->conclude(self);
     this->result.reset();
     this->parent->leave(self, *this);
     frame_cache::deallocate(&self.frames, this, sizeof *this);  // Nothing is left to destroy.

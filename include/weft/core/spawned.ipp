@@ -13,11 +13,12 @@ struct owned_context : context {
   std::string kept_name;
 };
 
-[[gnu::noinline]] WEFT_INLINE void spawned::launch_slowly(worker* self, pool& home, family& members,
-                                                          const task_block* guardian,
-                                                          const spawn_options* options) {
+[[gnu::noinline]] WEFT_INLINE void spawned::launch(worker* self, pool& home, family& members,
+                                                   const task_block* guardian,
+                                                   const spawn_options* options) {
   const spawn_options chosen = options != nullptr ? *options : spawn_options{};
   const task_block* spawner = self != nullptr ? self->current.get() : nullptr;
+  inherited = guardian != nullptr ? guardian->inherited : nullptr;
   const bool inside = self != nullptr && &self->home == &home;
   try {
     if (chosen.group) {

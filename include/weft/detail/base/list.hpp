@@ -35,7 +35,7 @@ class list {
   }
 
   WEFT_HOT void remove(Node& node) noexcept {
-    if (&node == first_) {
+    if (&node == first_) [[likely]] {
       pop_front();
       return;
     }

@@ -47,7 +47,9 @@ class slot {
       if (other.full_) emplace(std::move(*other));
     }
   }
-  WEFT_HOT ~slot() { reset(); }
+  WEFT_HOT ~slot() {
+    if (full_) value_.destroy();
+  }
 
   WEFT_HOT explicit operator bool() const noexcept { return full_; }
   WEFT_HOT T& operator*() noexcept { return *value_; }
@@ -63,9 +65,7 @@ class slot {
   }
 
   WEFT_HOT void reset() noexcept {
-    if (!full_) return;
-    full_ = false;
-    value_.destroy();
+    if (std::exchange(full_, false)) value_.destroy();
   }
 
  private:

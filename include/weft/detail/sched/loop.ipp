@@ -20,27 +20,6 @@ namespace weft::detail {
   return false;
 }
 
-/// Outside. Gives what the current task asks for, once it is something that needs the lock. That
-/// task may by then be a child of `task`'s: see descent.hpp.
-WEFT_HOT step execute(worker& self, task_block& task) noexcept {
-  if (task.resume == resumption::frame) [[likely]] {
-    task.frame->handle().resume();
-  } else if (task.resume == resumption::start) {
-    task.start();
-  } else if (continue_wait(self, task)) {
-    task.frame->handle().resume();
-  }
-  for (;;) {
-    const step asked = self.next_step;
-    if (asked == step::yield) [[likely]]
-      return asked;
-    self.next_step = step::yield;
-    if (asked == step::finish) self.current.get()->finish(self);
-    if (asked != step::proceed) return asked;
-    self.current.get()->frame->handle().resume();
-  }
-}
-
 [[gnu::noinline]] WEFT_INLINE void arm(worker& self, task_block& task) noexcept {
   timer* alarm = task.waiting->alarm();
   if (alarm == nullptr || alarm->deadline == never) return;
@@ -81,7 +60,7 @@ WEFT_HOT void park(worker& self, task_block& task, step asked) noexcept {
 WEFT_HOT task_block* pick(worker& self, bool served) noexcept {
   if (served) [[unlikely]]
     choose_queue(self);
-  if (task_block* successor = self.successor) {
+  if (task_block* successor = self.successor) [[unlikely]] {
     self.successor = nullptr;
     // A loop of timeouts or scopes is one successor after another, and must let the line run.
     if (successor->resume == resumption::start || !self.queue.in_round()) [[likely]]
@@ -117,7 +96,8 @@ WEFT_HOT task_block* turn(worker& self, worker_lock& lock, step asked) noexcept 
   } else if (asked >= step::park) {
     if (asked < step::finish) {
       park(self, *previous, asked);
-      if (self.successor != nullptr) queue_forks(self);
+      if (self.successor != nullptr) [[unlikely]]
+        queue_forks(self);
     }
     if (service_due) [[unlikely]] {
       self.current = nullptr;
@@ -137,6 +117,31 @@ WEFT_HOT task_block* turn(worker& self, worker_lock& lock, step asked) noexcept 
   return next;
 }
 
+/// Outside. Runs a task until it asks for something that needs the lock, and gives the next. By
+/// then the current task may be one of its children: see descent.hpp. Each common request has its
+/// own copy of `turn`, in which the compiler knows the step.
+WEFT_HOT task_block* advance(worker& self, worker_lock& lock, task_block& task) noexcept {
+  if (task.resume == resumption::start) {
+    task.start();
+    if (self.next_step == step::finished) [[likely]] {
+      self.next_step = step::yield;
+      return turn(self, lock, step::finished);
+    }
+  } else if (task.resume == resumption::frame || continue_wait(self, task)) [[likely]] {
+    task.frame->handle().resume();
+  }
+  for (;;) {
+    const step asked = self.next_step;
+    if (asked == step::yield) [[likely]]
+      return turn(self, lock, step::yield);
+    self.next_step = step::yield;
+    if (asked == step::park) return turn(self, lock, step::park);
+    if (asked == step::finish) self.current.get()->finish(self);
+    if (asked != step::proceed) return turn(self, lock, asked);
+    self.current.get()->frame->handle().resume();
+  }
+}
+
 WEFT_HOT void limit_stack(worker& self) noexcept {
   self.stack_limit = stack_position() - tuning::nested_stack;
 }
@@ -148,14 +153,13 @@ WEFT_HOT void limit_stack(worker& self) noexcept {
 [[gnu::noinline]] WEFT_INLINE void run_ready_tasks(worker& self) noexcept {
   limit_stack(self);
   worker_lock& lock = self.lock;
-  for (task_block* task = first_turn(self); task != nullptr;)
-    task = turn(self, lock, execute(self, *task));
+  for (task_block* task = first_turn(self); task != nullptr;) task = advance(self, lock, *task);
 }
 
 WEFT_INLINE bool run_one_task(worker& self) noexcept {
   limit_stack(self);
   task_block* task = self.current.get() != nullptr ? self.current.get() : first_turn(self);
-  if (task != nullptr) turn(self, self.lock, execute(self, *task));
+  if (task != nullptr) advance(self, self.lock, *task);
   return task != nullptr;
 }
 

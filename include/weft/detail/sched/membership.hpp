@@ -33,7 +33,8 @@ WEFT_HOT void family::leave(worker& self, task_block& task) noexcept {
     members_.remove(task);
     if (task.end == task_block::ending::cancelled) [[unlikely]]
       cut_short_ = true;
-    if (!members_.empty() || guardian_ == nullptr) return;
+    if (!members_.empty() || guardian_ == nullptr) [[likely]]
+      return;
     closed_ = true;
     // The parent goes on at once, as after a call: that is what keeps recursion depth-first.
     task_block* parent = guardian_->task;

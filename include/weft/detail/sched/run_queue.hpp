@@ -72,7 +72,7 @@ class run_queue : immovable {
   }
 
   WEFT_HOT task_block* pop() noexcept {
-    if (has_forks()) {
+    if (has_forks()) [[unlikely]] {
       if (!in_round()) return &pop_fork();
       --round_;
     }
