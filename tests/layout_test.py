@@ -65,6 +65,15 @@ class Layout(unittest.TestCase):
         sources = [*ROOT.glob("tests/**/*_test.cpp"), *ROOT.glob("samples/*.cpp")]
         self.assertEqual([str(p.relative_to(ROOT)) for p in sources if not is_named(p)], [])
 
+    def test_every_header_with_an_atomic_is_known_to_the_model_checks(self):
+        known = re.findall(r"^\[(.+)\]$", (ROOT / "tests/model/mutations.txt").read_text(), re.M)
+        unknown = [
+            name for name in library_files()
+            if re.search(r"\batomic(<|_)|__atomic_", (LIBRARY / name).read_text())
+            and name not in known
+        ]
+        self.assertEqual(unknown, [], "give each a section in tests/model/mutations.txt")
+
 
 if __name__ == "__main__":
     result = unittest.main(exit=False).result

@@ -52,4 +52,6 @@ foreach name, sources : suites
   endforeach
 endforeach
 
+subdir('model')
+
 test('layout', find_program('python3'), args: files('layout_test.py'), suite: 'layout')
