@@ -1,0 +1,92 @@
+#pragma once
+
+#include <cerrno>
+#include <cstdio>
+#include <weft/core/generator_frame.hpp>
+
+namespace weft::detail {
+
+/// Gives the frame back if it reaches a `co_yield`, and an empty task if it ends.
+WEFT_INLINE task<task<>> run_to_next_item(generator_promise_base& promise, task<> frame) {
+  task<> rest;
+  promise.keeper = &rest;
+  co_await frame;
+  co_return std::move(rest);
+}
+
+WEFT_INLINE generator_frame::~generator_frame() {
+  if (awaited_) fatal("a generator was destroyed while a task was awaiting it");
+  if (borrows_ && step_ && !step_.done())
+    std::fputs(
+        "weft: a generator that borrows its arguments or captures was destroyed while still "
+        "running after a timeout, and may outlive them. First co_await its close()\n",
+        stderr);
+}
+
+WEFT_INLINE void generator_frame::swap(generator_frame& other) noexcept {
+  if (awaited_ || other.awaited_) fatal("a generator was moved while a task was awaiting it");
+  std::swap(promise_, other.promise_);
+  std::swap(resting_, other.resting_);
+  std::swap(step_, other.step_);
+  std::swap(borrows_, other.borrows_);
+  std::swap(cut_short_, other.cut_short_);
+}
+
+WEFT_INLINE void generator_frame::start_step(const task_block& consumer) {
+  spawn_options pinned;
+  pinned.worker = consumer.host().index;
+  cut_short_ = true;  // If the spawn throws, the frame is gone.
+  step_ = spawn_here(consumer.mobile ? nullptr : &pinned,
+                     bind_work(run_to_next_item(*promise_, std::move(resting_))));
+  cut_short_ = false;
+}
+
+WEFT_INLINE bool generator_wait::start(worker& self) {
+  if (frame_.awaited_) misuse("a generator can be awaited by only one task at a time");
+  if (frame_.promise_ == nullptr && !closing_) misuse("this generator has been moved from");
+  if (!frame_.step_) {
+    if (closing_) return true;
+    if (task->is_cancelled()) {
+      status = aborted;
+    } else if (frame_.cut_short_) {
+      status = ECANCELED;
+    }
+    if (status != 0 || !frame_.resting_) return true;
+    frame_.start_step(*task);
+  }
+  if (closing_) frame_.step_.cancel();
+  end_.emplace(frame_.step_.finished()).task = task;
+  frame_.awaited_ = true;
+  return end_->start(self);
+}
+
+WEFT_INLINE bool generator_wait::withdraw(worker& self) noexcept {
+  if (!closing_ && !task->is_cancelled()) return end_->withdraw(self);
+  // The task is about to unwind, and may take with it what the generator borrows.
+  frame_.step_.cancel();
+  return false;
+}
+
+WEFT_INLINE std::int16_t generator_wait::outcome() noexcept {
+  if (!end_) return status;
+  end_.reset();
+  frame_.awaited_ = false;
+  if (status != 0) return status;
+  auto joined = frame_.step_.as_operation();
+  joined.task = task;
+  if (joined.outcome() != 0) {
+    frame_.step_.detach();
+    frame_.cut_short_ = true;
+    if (!closing_) status = aborted;
+  }
+  return status;
+}
+
+WEFT_INLINE void generator_wait::collect() {
+  if (frame_.step_) frame_.resting_ = std::move(frame_.step_).as_operation().value();
+  if (!closing_) return;
+  frame_.resting_ = {};
+  frame_.cut_short_ = false;
+}
+
+}  // namespace weft::detail
