@@ -20,7 +20,12 @@ struct check {
   };
 
   /// Adds itself to those that `main` knows.
-  check(const char* short_name, search how, unsigned how_far, void (*body)()) noexcept;
+  check(const char* short_name, search how, unsigned how_far, void (*body)()) noexcept
+      : name(short_name), kind(how), extent(how_far), program(body), next(newest) {
+    newest = this;
+  }
+
+  static inline const check* newest = nullptr;
 
   const char* name;
   search kind;

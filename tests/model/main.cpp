@@ -7,18 +7,10 @@
 
 #include "model/engine.hpp"
 
-namespace {
-const model::check* checks = nullptr;
 constexpr int refuted = 10;  // Unlike any status that a crash gives.
-}  // namespace
-
-model::check::check(const char* short_name, search how, unsigned how_far, void (*body)()) noexcept
-    : name(short_name), kind(how), extent(how_far), program(body), next(checks) {
-  checks = this;
-}
 
 int main(int count, char** arguments) {
-  for (const model::check* each = checks; each != nullptr; each = each->next) {
+  for (const model::check* each = model::check::newest; each != nullptr; each = each->next) {
     if (count != 4) {
       std::puts(each->name);
     } else if (std::string_view(arguments[1]) == each->name) {
