@@ -34,6 +34,7 @@ element_t<std::invoke_result_t<Produce>> as_element(Produce&& produce) {
 /// The error with which to make a failed `result`.
 struct unexpected {
   explicit unexpected(std::error_code error) noexcept : code(error) {}
+  const std::error_code& error() const noexcept { return code; }
   std::error_code code;
 };
 
@@ -52,6 +53,11 @@ class [[nodiscard]] result {
 
   result() : value_(std::in_place) {}
   result(element value) : value_(std::in_place, std::move(value)) {}
+  template <class Other>
+    requires(!std::is_same_v<std::remove_cvref_t<Other>, result> &&
+             !std::is_same_v<std::remove_cvref_t<Other>, unexpected> &&
+             std::is_convertible_v<Other, element>)
+  result(Other&& value) : value_(std::in_place, std::forward<Other>(value)) {}
   result(unexpected failure) noexcept : error_(failure.code) {}
 
   bool has_value() const noexcept { return value_.has_value(); }
@@ -109,6 +115,16 @@ class [[nodiscard]] result {
   template <class Recover>
   result or_else(Recover&& recover) && {
     return has_value() ? std::move(*this) : result(std::invoke(recover, error_));
+  }
+
+  /// `change` takes the error and gives another.
+  template <class Change>
+  result transform_error(Change&& change) const& {
+    return result(*this).transform_error(change);
+  }
+  template <class Change>
+  result transform_error(Change&& change) && {
+    return has_value() ? std::move(*this) : result(unexpected(std::invoke(change, error_)));
   }
 
   bool operator==(const result&) const = default;
