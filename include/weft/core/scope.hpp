@@ -129,10 +129,10 @@ class scope_operation final : public nursery {
 
   std::int16_t outcome() noexcept {
     const std::int16_t ended = nursery::outcome();
-    if (ended == 0 || interrupted_ || !scope_->was_cancelled()) return ended;
-    const bool lacks_value =
-        !std::is_void_v<value_type> && child_->end != task_block::ending::normal;
-    return lacks_value ? ECANCELED : 0;
+    if (ended == 0 || interrupted_) return ended;
+    if (child_->end == task_block::ending::normal) return 0;  // Only children were cancelled.
+    if (!scope_->was_cancelled()) return ended;
+    return std::is_void_v<value_type> ? 0 : ECANCELED;
   }
 
   value_type value() {
