@@ -36,6 +36,12 @@ class join final : public operation_wrapper<task_end> {
       : operation_wrapper(task_end(handle.unclaimed_block())),
         handle_(std::forward<Handle>(handle)) {}
 
+  bool start(worker& self) {
+    if (operation_wrapper::start(self)) return true;
+    too_late_ = task->is_cancelled();
+    return false;
+  }
+
   bool withdraw(worker& /*self*/) noexcept override {
     interrupted_ = true;
     handle_.cancel();
@@ -43,6 +49,7 @@ class join final : public operation_wrapper<task_end> {
   }
 
   std::int16_t outcome() noexcept {
+    if (too_late_ && handle_.block_->end == task_block::ending::normal) return aborted;
     if (handle_.block_->end != task_block::ending::cancelled) return 0;
     return interrupted_ || task->is_cancelled() ? aborted : ECANCELED;
   }
@@ -52,6 +59,7 @@ class join final : public operation_wrapper<task_end> {
  private:
   Handle handle_;
   bool interrupted_ = false;
+  bool too_late_ = false;  // The caller was cancelled before the await, and the task had not ended.
 };
 
 }  // namespace detail
