@@ -96,8 +96,9 @@ WEFT_INLINE void balance_groups(worker& self) noexcept {
   for (std::size_t id = 0; id < groups.size(); ++id) {
     const group_record& group = groups[id];
     const run_queue& queue = queue_of(self, id);
-    // The running group keeps the task that is about to run.
-    const bool spare = queue.fork_offer() != 0 || queue.mobile() > (id == self.group ? 1U : 0U);
+    // The running group keeps one task: the current one, or else the one that is about to run.
+    const bool keeps_one = id == self.group && self.current.get() == nullptr;
+    const bool spare = queue.fork_offer() != 0 || queue.mobile() > (keeps_one ? 1U : 0U);
     if (!spare || !self.resident[id] || other.shelf[id].length() > 0 || !group.allows(other) ||
         rival - virtual_time_of(group) < weighed(group, tuning::group_imbalance))
       continue;
