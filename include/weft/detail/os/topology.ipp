@@ -85,7 +85,8 @@ WEFT_INLINE std::optional<double> cpu_quota(const std::string& root) {
 
     // A container sees its own cgroup at the mount point, whatever the path says.
     for (std::string_view path = line.substr(last + 1);; path = path.substr(0, path.rfind('/'))) {
-      const auto quota = quota_in(fmt::format("{}/sys/fs/cgroup/{}{}", root, controllers, path));
+      auto quota = quota_in(fmt::format("{}/sys/fs/cgroup/{}{}", root, controllers, path));
+      if (!quota && !v2) quota = quota_in(fmt::format("{}/sys/fs/cgroup/cpu{}", root, path));
       if (quota && (!tightest || *quota < *tightest)) tightest = quota;
       if (path.find('/') == std::string_view::npos) break;
     }
