@@ -113,7 +113,9 @@ class join_handle {
 
   /// Waits for the task's end without taking the result. A `select` arm. Cancelling it leaves the
   /// task running.
-  [[nodiscard("await it")]] detail::task_end finished() const { return detail::task_end(block()); }
+  [[nodiscard("await it")]] detail::final_arm<detail::task_end> finished() const {
+    return detail::final_arm<detail::task_end>(block());
+  }
 
   /// As `co_await`, but blocks a plain thread. Throws `std::logic_error` on a worker.
   T get() {

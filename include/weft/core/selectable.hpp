@@ -34,6 +34,13 @@ struct selectable : operation {
   ~selectable() = default;
 };
 
+/// An arm that is also a base, in the form that users get. Clang warns about a container of a class
+/// that has virtual functions and is not final.
+template <class Arm>
+struct final_arm final : Arm {
+  using Arm::Arm;
+};
+
 /// An operation that waits in a `waiter_list`. `Derived` provides, for use under the lock:
 ///
 ///   adaptive_lock& lock();   waiter_list& waiters();

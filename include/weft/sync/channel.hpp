@@ -43,7 +43,7 @@ class channel_handle {
     if constexpr (std::is_trivially_copyable_v<T> && sizeof(T) <= cache_line) {
       return send_copy_operation<T>(state(), std::move(value));
     } else {
-      return send_operation<T>(state(), std::addressof(value));
+      return final_arm<send_operation<T>>(state(), std::addressof(value));
     }
   }
 
@@ -57,7 +57,7 @@ class channel_handle {
   [[nodiscard("await it")]] auto send(moved<Named> value) const
     requires Sends
   {
-    return send_operation<T>(state(), std::addressof(value.name));
+    return final_arm<send_operation<T>>(state(), std::addressof(value.name));
   }
 
   /// Sends if that needs no waiting. An rvalue is moved from only if it was sent. Any thread.
@@ -78,10 +78,10 @@ class channel_handle {
   /// Waits for a value. Gives nothing once the channel is closed and drained, or then fails with
   /// `errc::broken` if a sender went by an exception. A `select` arm. When cancelled, nothing was
   /// taken.
-  [[nodiscard("await it")]] WEFT_HOT receive_operation<T> recv() const
+  [[nodiscard("await it")]] WEFT_HOT final_arm<receive_operation<T>> recv() const
     requires Receives
   {
-    return receive_operation<T>(state());
+    return final_arm<receive_operation<T>>(state());
   }
 
   /// Waits for a value, appends it and what else is there to `batch`, up to `limit` values, and
