@@ -59,6 +59,7 @@ class nursery : public operation {
   }
 
   std::string describe() const override { return "its child tasks"; }
+  family* children() noexcept final { return &*children_; }
 
   /// An error beats a cancel, and so do children that all finished.
   WEFT_HOT std::int16_t outcome() noexcept {
@@ -71,9 +72,9 @@ class nursery : public operation {
   ~nursery() = default;
 
   /// The first step of `start`. Nothing may throw after it.
-  WEFT_HOT void open(worker& self, std::size_t children = 1) noexcept {
+  WEFT_HOT void open(worker& self, std::size_t count = 1) noexcept {
     children_.emplace(self.lock_id, *this);
-    self.counters.spawned += children;
+    self.counters.spawned += count;
   }
 
   WEFT_HOT const context* children_context() const noexcept {

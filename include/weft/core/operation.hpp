@@ -130,6 +130,7 @@ class operation_wrapper : public operation {
   timer* alarm() noexcept override { return inner_.alarm(); }
   std::string describe() const override { return inner_.describe(); }
   const task_block* awaited_task() const noexcept override { return inner_.awaited_task(); }
+  family* children() noexcept override { return inner_.children(); }
   WEFT_HOT std::int16_t outcome() noexcept { return inner_.outcome(); }
   WEFT_HOT decltype(auto) value() { return inner_.value(); }
 

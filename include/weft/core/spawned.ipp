@@ -35,10 +35,10 @@ struct owned_context : context {
     throw;
   }
   location = spawner != nullptr ? spawner->location.get() : std::source_location();
-  if (inside) {
+  if (inside && group == self->group) {
     ++self->counters.spawned;
   } else {
-    home.spawned_outside.fetch_add(1, std::memory_order_relaxed);
+    home.groups[group].newcomers.fetch_add(1, std::memory_order_relaxed);
   }
   if (self != nullptr && &host() != self) lock.drop_bias(self->lock);  // Nobody else has it yet.
   if (!members.launch(self, *this, &host() == self)) refuse();
@@ -77,6 +77,7 @@ WEFT_INLINE void spawned::free_context() noexcept {
 }
 
 [[gnu::cold]] WEFT_INLINE void spawned::refuse() noexcept {
+  host().home.refused.fetch_add(1, std::memory_order_relaxed);
   drop_work();
   end = ending::cancelled;
   change(finished, in_family);

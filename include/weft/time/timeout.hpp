@@ -32,6 +32,7 @@ class timed final : public operation_wrapper<Inner> {
     }
     if (base::start(self)) return true;
     timer_.deadline = end_.deadline();
+    timer_.is_timeout = true;
     return false;
   }
 

@@ -34,6 +34,13 @@ class list {
     first_ = &node;
   }
 
+  void insert_before(Node& place, Node& node) noexcept {
+    if (&place == first_) return push_front(node);
+    node.*Next = &place;
+    node.*Previous = std::exchange(place.*Previous, &node);
+    node.*Previous->*Next = &node;
+  }
+
   WEFT_HOT void remove(Node& node) noexcept {
     if (&node == first_) [[likely]] {
       pop_front();

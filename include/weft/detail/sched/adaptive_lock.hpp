@@ -44,11 +44,16 @@ class adaptive_lock : immovable {
       wait.stand_back();
       while (locked_.load(relaxed)) wait.pause();
     }
-    const std::uint16_t bias = bias_.load(acquire);  // Pairs with `drop_bias`.
-    if (bias == 0) return;
-    const lock_hold hold(lock_registry::find(bias), own);
-    bias_.store(0, relaxed);
-    if (hold.foreign() && doublings_ < tuning::bias_doublings) ++doublings_;
+    revoke_bias(own);
+  }
+
+  /// The same against the lock order, under `held`; false if the spin lock is taken. It may wait
+  /// for a second worker lock, which is safe only because one thread at a time ever calls it.
+  bool try_lock_under(const worker_lock& held, worker_lock* own) noexcept {
+    if (locked_.exchange(true, acquire)) return false;  // Pairs with `unlock`.
+    drop_bias(held);
+    revoke_bias(own);
+    return true;
   }
 
   /// The last access to the lock: another thread may destroy it at once.
@@ -74,6 +79,14 @@ class adaptive_lock : immovable {
   }
 
  private:
+  void revoke_bias(worker_lock* own) noexcept {
+    const std::uint16_t bias = bias_.load(acquire);  // Pairs with `drop_bias`.
+    if (bias == 0) return;
+    const lock_hold hold(lock_registry::find(bias), own);
+    bias_.store(0, relaxed);
+    if (hold.foreign() && doublings_ < tuning::bias_doublings) ++doublings_;
+  }
+
   atomic<std::uint16_t> bias_{0};
   std::uint16_t streak_ = 0;  // This and the last two are under the spin lock.
   atomic<bool> locked_{false};

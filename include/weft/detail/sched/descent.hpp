@@ -37,6 +37,7 @@ WEFT_HOT bool descend(worker& self, task_block& parent, task_block& first,
     parent.state = task_block::phase::parked;
     (self.queue.push_fork(later), ...);
     self.turns += 1 + sizeof...(later);
+    self.counters.other_turns += 1 + sizeof...(later);
     self.current = &first;
     self.budget = tuning::budget;
   }

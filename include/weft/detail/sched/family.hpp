@@ -65,6 +65,8 @@ class family : immovable {
   const member_list& members() const noexcept { return members_; }
 
  private:
+  friend class bookmark;  // A dump's place among the members, which counts as one of them.
+
   void cancel_members(worker* self) noexcept;
 
   [[no_unique_address]] adaptive_lock lock_;

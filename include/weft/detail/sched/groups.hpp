@@ -36,6 +36,8 @@ struct alignas(cache_line) group_record {
   std::atomic<double> weight{1};
   alignas(cache_line) std::atomic<double> virtual_time{0};
   std::atomic<nanoseconds> cpu_time{0};
+  std::atomic<std::uint64_t> newcomers{0};  // Tasks spawned into it by anything but its own.
+  std::atomic<std::uint64_t> timeouts{0};
 };
 
 /// A pool's groups. Number 0 is the default group. Any thread.

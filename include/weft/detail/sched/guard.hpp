@@ -57,7 +57,7 @@ class guard : immovable {
 
   /// `waiter` must be in no list, and must not be touched again.
   WEFT_HOT void wake(wait& waiter) noexcept {
-    if (!biased_ || !wake_here(*self_, waiter)) [[unlikely]]
+    if (!biased_ || self_->traced || !wake_here(*self_, waiter)) [[unlikely]]
       held_back_.push_back(waiter);
   }
 

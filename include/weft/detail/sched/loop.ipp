@@ -8,15 +8,23 @@
 
 namespace weft::detail {
 
+/// Whether a wait that has registered again must withdraw at once. If it parked first, a waker
+/// that wakes it in vain at every turn would always come before its cancel or its timer.
+WEFT_INLINE bool must_withdraw(worker& self, task_block& task) noexcept {
+  timer* alarm = task.waiting->alarm();
+  if (alarm == nullptr || alarm->deadline > self.served_at) return task.is_cancelled();
+  alarm->fired = true;
+  return true;
+}
+
 /// Lets a wait withdraw or retry. True if the task's frame is to be resumed.
 [[gnu::noinline]] WEFT_INLINE bool continue_wait(worker& self, task_block& task) noexcept {
   const bool retrying = task.resume == resumption::retry;
   task.resume = resumption::frame;
-  if (retrying ? task.waiting->retry(self) : task.waiting->abort(self)) return true;
-  self.next_step = retrying ? step::park_timed : step::park_firmly;
-  // A task that is woken in vain at every turn might never be parked when timers are served.
-  const timer* alarm = retrying ? task.waiting->alarm() : nullptr;
-  if (alarm != nullptr && alarm->deadline <= self.served_at) self.serve_at_turn = 0;
+  if (retrying && task.waiting->retry(self)) return true;
+  const bool withdrawing = !retrying || must_withdraw(self, task);
+  if (withdrawing && task.waiting->abort(self)) return true;
+  self.next_step = withdrawing ? step::park_firmly : step::park_timed;
   return false;
 }
 
@@ -45,21 +53,8 @@ WEFT_HOT void park(worker& self, task_block& task, step asked) noexcept {
   }
 }
 
-/// Inside, between two tasks and after a service.
-[[gnu::noinline]] WEFT_INLINE void choose_queue(worker& self) noexcept {
-  if (self.home.groups.size() > 1) {
-    // A successor is no exception to the shares.
-    if (self.successor != nullptr && self.shelved > 0)
-      self.queue.push(*std::exchange(self.successor, nullptr));
-    choose_group(self);
-  }
-  self.queue.start_round();
-}
-
-/// Inside: the task to run next, or null.
-WEFT_HOT task_block* pick(worker& self, bool served) noexcept {
-  if (served) [[unlikely]]
-    choose_queue(self);
+/// Inside: the successor or the queue's next task, or null.
+WEFT_HOT task_block* take_next(worker& self) noexcept {
   if (task_block* successor = self.successor) [[unlikely]] {
     self.successor = nullptr;
     // A loop of timeouts or scopes is one successor after another, and must let the line run.
@@ -67,14 +62,36 @@ WEFT_HOT task_block* pick(worker& self, bool served) noexcept {
       return successor;
     self.queue.defer(*successor);
   }
-  for (;; served = true) {
-    if (task_block* next = self.queue.pop()) [[likely]]
+  return self.queue.pop();
+}
+
+[[gnu::noinline]] WEFT_INLINE task_block* pick_after_service(worker& self) noexcept {
+  if (self.home.groups.size() > 1) {
+    if (self.successor != nullptr && self.shelved > 0) {
+      // A new child gets one turn, or its timeout could end it untried. A parent is no exception.
+      if (self.successor->resume == resumption::start) {
+        self.serve_at_turn = 0;
+      } else {
+        self.queue.push(*std::exchange(self.successor, nullptr));
+      }
+    }
+    if (self.successor == nullptr || self.shelved == 0) choose_group(self);
+  }
+  self.queue.start_round();
+  task_block* next = take_next(self);
+  if (self.home.observed_by) self.home.observed_by->picked(self, next);
+  return next;
+}
+
+/// Inside: the task to run next, or null.
+WEFT_HOT task_block* pick(worker& self, bool served) noexcept {
+  if (!served) [[likely]] {
+    if (task_block* next = take_next(self)) [[likely]]
       return next;
-    if (served) return nullptr;
     self.current = nullptr;
     serve(self);
-    choose_queue(self);
   }
+  return pick_after_service(self);
 }
 
 /// Settles the current task, unless it has finished, and gives the next.
@@ -94,6 +111,7 @@ WEFT_HOT task_block* turn(worker& self, worker_lock& lock, step asked) noexcept 
   if (asked == step::yield && !service_due && !self.queue.has_forks()) [[likely]] {
     next = &self.queue.rotate(*previous);
   } else if (asked >= step::park) {
+    ++self.counters.other_turns;
     if (asked < step::finish) {
       park(self, *previous, asked);
       if (self.successor != nullptr) [[unlikely]]

@@ -27,7 +27,7 @@ WEFT_HOT bool family::launch(worker* self, task_block& task, bool local) noexcep
 }
 
 WEFT_HOT void family::leave(worker& self, task_block& task) noexcept {
-  self.current = nullptr;
+  self.current = nullptr;  // Before entering, so that a claimant that sees the task may read it.
   guard::run(lock_, &self, true, [this, &self, &task](guard& held) WEFT_HOT_LAMBDA {
     ++self.counters.finished;
     members_.remove(task);
@@ -38,9 +38,9 @@ WEFT_HOT void family::leave(worker& self, task_block& task) noexcept {
     closed_ = true;
     // The parent goes on at once, as after a call: that is what keeps recursion depth-first.
     task_block* parent = guardian_->task;
-    if (held.biased() && parent != nullptr &&
+    if (held.biased() && parent != nullptr && parent->group == task.group &&
         parent->owner.load(std::memory_order_acquire) == &self) [[likely]] {
-      if (unpark(self, *parent, resumption::frame)) self.successor = parent;
+      if (unpark(self, *parent, guardian_->on_wake)) self.successor = parent;
     } else {
       guardian_->hold = wait::standing::returning;
       held.wake(*guardian_);

@@ -10,6 +10,7 @@
 #include <weft/detail/os/topology.hpp>
 #include <weft/detail/sched/error_sink.hpp>
 #include <weft/detail/sched/groups.hpp>
+#include <weft/detail/sched/observer.hpp>
 #include <weft/detail/sched/watcher.hpp>
 #include <weft/detail/sched/worker.hpp>
 
@@ -65,12 +66,13 @@ struct pool : immovable {
   std::vector<std::thread> threads;
   std::atomic<bool> stopping{false};
   group_table groups;
+  std::unique_ptr<observer> observed_by;  // May be null. It is set before any worker runs.
 
   alignas(cache_line) std::atomic<unsigned> awake{0};
   watcher watch{*this};
 
-  alignas(cache_line) family guests;  // Tasks that were spawned from outside.
-  std::atomic<std::uint64_t> spawned_outside{0};
+  alignas(cache_line) family guests;      // Tasks that were spawned from outside.
+  std::atomic<std::uint64_t> refused{0};  // Tasks that count as spawned, but never joined a family.
   /// Threads of no worker here that are in the middle of posting.
   alignas(cache_line) std::atomic<unsigned> visitors{0};
   std::atomic<unsigned> next_placement{0};

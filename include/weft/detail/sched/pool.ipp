@@ -64,6 +64,7 @@ WEFT_INLINE pool::~pool() {
   for (const auto& each : workers) alert(*each);
   for (std::thread& thread : threads) thread.join();
   watch.stop_thread();
+  if (observed_by) observed_by->stop();
   for (backoff wait; visitors.load(std::memory_order_acquire) != 0;) wait.pause();
 }
 

@@ -39,6 +39,8 @@ WEFT_INLINE void fire_timers(worker& host, nanoseconds time) noexcept {
     auto& due = static_cast<timer&>(*next);
     due.fired = true;
     ++host.counters.timers_fired;
+    if (due.is_timeout)
+      host.home.groups[due.task->group].timeouts.fetch_add(1, std::memory_order_relaxed);
     interrupt(host, *due.task);
   }
   const nanoseconds deadline = next != nullptr ? next->deadline : never;
@@ -76,11 +78,14 @@ WEFT_INLINE void collect(worker& host, nanoseconds time) noexcept {
 
 [[gnu::noinline]] WEFT_INLINE bool slice_is_spent(worker& self) noexcept {
   const lock_hold hold(self.lock, &self.lock);
+  const std::uint64_t due = self.serve_at_turn;  // The observer may be waiting for that turn.
   serve(self);
+  self.serve_at_turn = std::min(due, self.serve_at_turn.get());
   // Ticks are a slice apart but not exact, and to miss one narrowly would add a whole slice.
   const nanoseconds slice = self.home.settings.time_slice;
   if (self.served_at - self.slice_start < slice - slice / 8 && !group_outranked(self)) return false;
   self.serve_at_turn = 0;
+  ++self.counters.forced_yields;
   return true;
 }
 

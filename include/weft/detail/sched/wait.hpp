@@ -16,6 +16,7 @@
 
 namespace weft::detail {
 
+class family;
 struct task_block;
 struct worker;
 
@@ -27,6 +28,7 @@ enum class resumption : std::uint8_t { none, frame, start, retry, withdraw };
 struct timer : heap_node {
   task_block* task = nullptr;
   bool fired = false;
+  bool is_timeout = false;  // As opposed to a sleep, for statistics and dumps.
 };
 
 struct wait {
@@ -57,12 +59,17 @@ struct wait {
   /// The timer to arm while parked, if any. It must give the same one until the task is woken.
   virtual timer* alarm() noexcept { return nullptr; }
 
-  /// What is waited for, such as "read from 127.0.0.1:80", for errors and dumps.
+  /// What is waited for, such as "read from 127.0.0.1:80", for errors and dumps. A dump calls
+  /// it on any thread, under the worker's lock, while the task is parked: it must take no lock, and
+  /// what is waited on may be gone if a wake is on its way.
   virtual std::string describe() const = 0;
 
   /// The task that holds what is waited for, if that is known. It may have ended, so it is not to
   /// be dereferenced unless it has been found alive. Any thread, while the waiter is parked.
   virtual const task_block* awaited_task() const noexcept { return nullptr; }
+
+  /// The tasks that it has started and waits for, if any. Any thread, while the waiter is parked.
+  virtual family* children() noexcept { return nullptr; }
 
   /// Wakes a wait that has no task, because a plain thread is behind it.
   virtual void notify_thread() noexcept {}

@@ -42,6 +42,7 @@ WEFT_INLINE void wake(worker* self, wait& waiter) noexcept {
     waiter.notify_thread();
     return;
   }
+  if (self != nullptr && self->traced) self->home.observed_by->waking(*self, *waiter.task);
   if (waiter.task->owner.load(std::memory_order_relaxed) == self) {
     const lock_hold hold(self->lock, &self->lock);
     if (wake_here(*self, waiter)) return;

@@ -69,7 +69,7 @@ WEFT_INLINE bool watcher::stand_down() noexcept {
     armed_.store(true);
     return false;
   }
-  set_timer(never);
+  set_timer(pool_.observed_by ? pool_.observed_by->all_asleep() : never);
   return true;
 }
 
@@ -77,6 +77,7 @@ WEFT_INLINE void watcher::tick() noexcept {
   const nanoseconds time = now();
   nanoseconds next = never;
   for (const auto& each : pool_.workers) next = std::min(next, inspect(*each, time));
+  if (pool_.observed_by) pool_.observed_by->tick(time);
 
   const std::lock_guard lock(mutex_);
   if (!armed_.load()) return;

@@ -42,6 +42,7 @@ using counter = published<std::uint64_t>;
 struct worker_counters {
   counter spawned;
   counter finished;
+  counter other_turns;  // Those that were no yield, which is cheaper than to count yields.
   counter forced_yields;
   counter steal_attempts;
   counter steals;
@@ -68,7 +69,7 @@ struct worker : immovable {
   WEFT_HOT bool spend() noexcept {
     if (--budget > 0 && (lock.peek() & worker_lock::tick) == 0) [[likely]]
       return false;
-    ++counters.forced_yields;
+    counters.forced_yields += budget >= 0 ? 1 : 0;  // An operation asks to yield by emptying it.
     serve_at_turn -= std::min<std::uint64_t>(serve_at_turn, tuning::turns_per_budget);
     return true;
   }
@@ -77,6 +78,7 @@ struct worker : immovable {
   worker_lock& lock;
   const std::uint16_t lock_id;
   step next_step = step::yield;
+  bool traced = false;  // Whether the pool's observer wants to see wakes.
   int budget = tuning::budget;
   std::uint32_t talk = 0;  // Operations and spawned tasks' ends since chattiness was last judged.
   task_block* successor = nullptr;  // To run next: new children, or a parent that they woke.
@@ -96,7 +98,8 @@ struct worker : immovable {
   random_source random;
   std::uint64_t slice_turn = 0;  // The turn that has been running since `slice_start`.
   nanoseconds slice_start = 0;
-  nanoseconds talk_time = 0;  // Busy time since chattiness was last judged.
+  nanoseconds talk_time = 0;     // Busy time since chattiness was last judged.
+  std::uint32_t talk_wakes = 0;  // Sleeps that mail has ended since then.
   nanoseconds backlog_since = never;
   std::uint32_t backlog_fork = 0;
   nanoseconds trial_at = never;
