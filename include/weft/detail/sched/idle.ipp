@@ -73,6 +73,7 @@ WEFT_INLINE void get_up(worker& self) noexcept {
   }
   const nanoseconds time = now();
   self.last_sleep = time - self.served_at;
+  if (self.woken_by_mail) ++self.talk_wakes;
   if (self.last_sleep >= tuning::long_sleep) forget_habits(self);
   self.home.watch.worker_wakes(time);
 }

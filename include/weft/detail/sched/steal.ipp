@@ -136,7 +136,9 @@ WEFT_INLINE void judge_chattiness(worker& self, nanoseconds time, nanoseconds bu
   if (!gathering && self.talk < sample && self.talk_time < sample * tuning::talkative_interval)
     return;
   const bool chatty = gathering || self.talk_time < self.talk * tuning::chatty_interval;
-  const bool talkative = chatty || self.talk_time < self.talk * tuning::talkative_interval;
+  // Partners that sleep between hand-offs look slow only because they are apart.
+  const nanoseconds waking = std::exchange(self.talk_wakes, 0) * tuning::search_time;
+  const bool talkative = chatty || self.talk_time - waking < self.talk * tuning::talkative_interval;
   if (chatty != self.chatty) self.chatty = chatty;
   if (talkative != self.talkative) self.talkative = talkative;
   self.talk = 0;
@@ -146,6 +148,7 @@ WEFT_INLINE void judge_chattiness(worker& self, nanoseconds time, nanoseconds bu
 WEFT_INLINE void forget_habits(worker& self) noexcept {
   self.chatty = false;
   self.talkative = false;
+  self.talk_wakes = 0;
   self.talk = 0;
   self.talk_time = 0;
   self.trial_at = never;
