@@ -171,7 +171,11 @@ template <class Body>
   using plain = std::decay_t<decltype(detail::unwrap(std::forward<Body>(body)))>;
   static_assert(std::is_invocable_v<plain&, scope&>,
                 "weft: a scope's body takes a weft::scope& and returns a task");
-  return detail::scope_operation<plain>(options, detail::unwrap(std::forward<Body>(body)));
+  if constexpr (std::is_invocable_v<plain&, scope&>) {
+    return detail::scope_operation<plain>(options, detail::unwrap(std::forward<Body>(body)));
+  } else {
+    return task<>();
+  }
 }
 
 template <class Body>

@@ -137,8 +137,11 @@ class select_range_operation final : public selection {
 template <class... Arms>
 WEFT_HOT auto make_select(bool fair, Arms&&... arms) {
   static_assert(sizeof...(Arms) > 0, "weft: a select needs an arm");
-  if constexpr (check_arms<std::decay_t<Arms>...>())
+  if constexpr (check_arms<std::decay_t<Arms>...>()) {
     return select_operation<std::decay_t<Arms>...>(fair, std::forward<Arms>(arms)...);
+  } else {
+    return select_operation<otherwise_t>(fair, otherwise);  // Spares the reader further errors.
+  }
 }
 
 }  // namespace detail

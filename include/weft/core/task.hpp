@@ -64,6 +64,7 @@ struct promise_base : frame_link, cache_allocated {
     } else {
       static_assert(is_task<plain>,
                     "weft: this cannot be awaited. If it is a function or a lambda, call it");
+      return std::suspend_never();
     }
   }
 };
