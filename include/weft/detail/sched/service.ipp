@@ -70,7 +70,7 @@ WEFT_INLINE void collect(worker& host, nanoseconds time) noexcept {
   collect(self, time);
   if (ticked) self.queue.age_forks();
   if (self.home.groups.size() > 1) {
-    charge_group(self, busy);
+    charge_group(self, ticked || busy >= tuning::steady_tick ? self.meter.used_of(busy) : busy);
     if (ticked) balance_groups(self);
   }
   share_work(self, time, busy);

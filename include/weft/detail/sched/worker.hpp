@@ -10,6 +10,7 @@
 #include <weft/detail/base/heap.hpp>
 #include <weft/detail/base/published.hpp>
 #include <weft/detail/base/random.hpp>
+#include <weft/detail/os/clock.hpp>
 #include <weft/detail/reactor/reactor.hpp>
 #include <weft/detail/sched/family.hpp>
 #include <weft/detail/sched/frame_cache.hpp>
@@ -107,6 +108,7 @@ struct worker : immovable {
   nanoseconds hold_interval = tuning::first_trial / 4;
   nanoseconds last_sleep = never;  // Its length.
   bool woken_by_mail = false;
+  usage_meter meter;
   std::bitset<max_groups> resident;  // The groups that had tasks here at the last choice.
   frame_cache frames;
   family roots;
