@@ -1,7 +1,12 @@
 # One program for each name, from <name>.cpp.
 samples = [
+  'diagnose',
+  'callback',
+  'checksum',
 ]
 
+sample_programs = {}
 foreach name : samples
-  executable(name, name + '.cpp', dependencies: [weft_compiled_dep, openssl])
+  program = executable(name, name + '.cpp', dependencies: [weft_compiled_dep, openssl])
+  sample_programs += {name: program}
 endforeach

@@ -12,6 +12,14 @@
 
 namespace weft {
 
+struct executor_stats;
+
+namespace detail {
+/// This, `executor::stats` and `executor::dump` are defined in <weft/observe/observe.hpp>.
+std::unique_ptr<observer> make_observer(pool& home, const blocking_pool& blocking,
+                                        const options& chosen);
+}  // namespace detail
+
 /// A set of worker threads, and the tasks that run on them. Its functions work from any thread.
 class executor : detail::immovable {
  public:
@@ -51,6 +59,15 @@ class executor : detail::immovable {
   /// and their names differ. Throws `std::invalid_argument` for a bad name, weight or worker.
   group make_group(std::string name, double weight, const std::vector<unsigned>& confined_to = {});
 
+  /// Counters and sampled histograms: in total, by worker and by group. It wakes no worker. Once
+  /// there are groups, it visits every task to count them.
+  executor_stats stats() const;
+
+  /// The task tree as text: each task's name, group and state, what it waits for, and each await
+  /// in its chain. Tasks with the same stack are listed once. Workers go on running meanwhile, so
+  /// it is no snapshot, and it does not wait for one that is stuck.
+  std::string dump() const;
+
   /// For the library.
   detail::pool& pool() const noexcept { return *pool_; }
   detail::blocking_pool& blocking_pool() const noexcept { return *blocking_; }
@@ -65,6 +82,7 @@ class executor : detail::immovable {
   }
 
   detail::family& root_family(detail::worker* self);
+  void refuse_after_fork() const;
 
   weft::backend backend_;
   std::unique_ptr<detail::blocking_pool> blocking_;  // It outlives every task.

@@ -104,6 +104,7 @@ WEFT_INLINE executor::executor(const options& chosen)
       {chosen.knobs.ring_entries, settings.heavy_barriers, chosen.knobs.submit_fault});
   auto made = std::make_unique<detail::pool>(std::move(settings), std::move(reactors),
                                              detail::make_error_sink(chosen), this);
+  made->observed_by = detail::make_observer(*made, *blocking_, chosen);
   made->start_threads();
   pool_ = made.release();
 }
@@ -126,9 +127,13 @@ WEFT_INLINE void executor::refuse_on_worker() {
     detail::misuse("run() would block a worker; in a task, co_await the work instead");
 }
 
-WEFT_INLINE detail::family& executor::root_family(detail::worker* self) {
+WEFT_INLINE void executor::refuse_after_fork() const {
   if (pool_->generation != detail::fork_generation())
     detail::misuse("an executor cannot be used after fork(); make a new one in the child");
+}
+
+WEFT_INLINE detail::family& executor::root_family(detail::worker* self) {
+  refuse_after_fork();
   return self != nullptr && &self->home == pool_ ? self->roots : pool_->guests;
 }
 

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <exception>
 #include <functional>
+#include <source_location>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -52,6 +53,31 @@ struct unhandled_error {
   operator std::exception_ptr() const noexcept { return error; }
 };
 
+/// What a handler is told. It converts to its text, so a handler may take a string instead.
+struct text_report {
+  std::string text;  ///< What would have been printed: whole lines.
+
+  operator const std::string&() const noexcept { return text; }
+  operator std::string_view() const noexcept { return text; }
+};
+
+/// A task that has held its worker past `options::stall_threshold`.
+struct stall_report : text_report {
+  std::string task;   ///< Its name, or empty.
+  std::string group;  ///< Its group's name, or empty.
+  /// If it has not awaited yet, this is its parent's last await, or has line 0.
+  std::source_location last_await;
+  unsigned worker = 0;
+  std::chrono::nanoseconds duration{};  ///< So far.
+  std::uint64_t suppressed = 0;         ///< Stalls since the last report that the limit kept back.
+};
+
+/// An executor in which only another thread could wake any task. The text holds the dump.
+struct deadlock_report : text_report {
+  std::size_t tasks = 0;
+  bool has_lock_cycle = false;
+};
+
 namespace detail {
 
 /// Unusual conditions, for the library's own tests.
@@ -81,9 +107,25 @@ struct options {
   /// How long a task runs before `checkpoint()` yields.
   std::chrono::nanoseconds time_slice = std::chrono::microseconds(500);
 
+  /// How long a task may hold its worker before `on_stall` is told. Zero turns that off.
+  std::chrono::nanoseconds stall_threshold = std::chrono::milliseconds(100);
+
   /// Gets each exception that nobody observed, on any thread. The default prints it and, unless it
   /// was superseded, terminates.
   std::function<void(const unhandled_error&)> on_unhandled{};
+
+  /// These two are called one at a time, on a thread that is no worker, until the executor's
+  /// destructor returns. They may block, and call `dump` or `stats`. The default prints the report.
+  /// A stall is reported once; after three in a row, at most one a second is.
+  std::function<void(const stall_report&)> on_stall{};
+  std::function<void(const deadlock_report&)> on_deadlock{};
+
+  /// How long all tasks must wait, with no timer, I/O or blocking call pending, before
+  /// `on_deadlock` is told. It grows fourfold with each report. Zero turns that off.
+  std::chrono::nanoseconds deadlock_delay = std::chrono::milliseconds(500);
+
+  /// Handles SIGQUIT while the executor lives: prints the dump, and carries on.
+  bool dump_on_sigquit = false;
 
   /// How many `blocking` calls may run at once. Threads are started as they are needed.
   int blocking_threads = 256;

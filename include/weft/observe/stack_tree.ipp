@@ -1,0 +1,152 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+#include <weft/observe/stack_tree.hpp>
+#include <weft/observe/text.hpp>
+
+namespace weft::detail {
+
+WEFT_INLINE void stack_tree::examples::add(std::string_view value, std::size_t limit) {
+  if (has_more || std::find(values.begin(), values.end(), value) != values.end()) return;
+  has_more = values.size() == limit;
+  if (!has_more) values.emplace_back(value);
+}
+
+WEFT_INLINE std::size_t stack_tree::add(const task_view& seen) {
+  constexpr std::size_t most_names = 16;
+  constexpr std::size_t most_details = 4;
+  const task_block& task = seen.task;
+  const bool cancelled = task.is_cancelled();
+  const bool whole = seen.read_awaits(awaits_);
+  const char* name = seen.inherits_name ? nullptr : name_of(task);
+
+  key_.clear();
+  const auto add_to_key = [this](auto... parts) {
+    (key_.append(reinterpret_cast<const char*>(&parts), sizeof parts), ...);
+  };
+  add_to_key(seen.parent_tag, seen.state, task.group, cancelled, name != nullptr);
+  for (const std::source_location& place : awaits_)
+    add_to_key(reinterpret_cast<std::uintptr_t>(place.function_name()), place.line(),
+               place.column());
+
+  const auto [entry, is_new] = numbers_.try_emplace(key_, stacks_.size());
+  if (is_new) {
+    stacks_.push_back({0, seen.state, task.group, cancelled, whole, awaits_, {}, {}, never, {}});
+    (seen.parent_tag == no_tag ? roots_ : stacks_[seen.parent_tag].children)
+        .push_back(entry->second);
+  }
+  stack& alike = stacks_[entry->second];
+  ++alike.count;
+  if (name != nullptr) alike.names.add(name, most_names);
+  if (seen.state == task_view::status::running)
+    alike.details.add(fmt::format("on worker {}", task.host().index), most_details);
+  if (wait* awaited = seen.awaited()) {
+    if (!alike.details.has_more) alike.details.add(awaited->describe(), most_details);
+    const bool armed = task.state == task_block::phase::parked_timed;
+    if (const timer* alarm = armed ? awaited->alarm() : nullptr; alarm && alarm->is_timeout)
+      alike.timeout = std::min(alike.timeout, alarm->deadline);
+  }
+  return entry->second;
+}
+
+/// A timeout, a shield and a scope's body are tasks, but to their author they are calls.
+WEFT_INLINE const stack_tree::stack* stack_tree::continuation(const stack& outer) const noexcept {
+  if (outer.children.size() != 1 || outer.state != task_view::status::waiting) return nullptr;
+  const stack& inner = stacks_[outer.children.front()];
+  const bool is_call = inner.count == outer.count && inner.group == outer.group &&
+                       inner.names.values.empty() && inner.state != task_view::status::unstarted;
+  return is_call ? &inner : nullptr;
+}
+
+WEFT_INLINE void stack_tree::write_heading(const stack& first, const stack& last,
+                                           const std::string& indent, std::string& text) const {
+  text += indent + (first.count == 1 ? "task" : fmt::format("{} tasks", first.count));
+  const std::size_t names = first.names.has_more ? 3 : first.names.values.size();
+  for (std::size_t index = 0; index < names; ++index)
+    text.append(index == 0 ? " " : ", ").append(in_quotes(first.names.values[index]));
+  if (first.names.has_more) text += ", ...";
+  if (first.group != 0) text += " in group " + in_quotes(groups_[first.group].name);
+
+  constexpr const char* states[] = {"waiting:", "ready to run", "not started", "running"};
+  text += fmt::format(", {}{}", last.cancelled ? "cancelled, " : "",
+                      states[static_cast<int>(last.state)]);
+  for (const std::string& detail : last.details.values)
+    text += (&detail == last.details.values.data() ? " " : '\n' + indent + "  or ") + detail;
+  text += last.details.has_more ? ", and so on\n" : "\n";
+}
+
+WEFT_INLINE std::string stack_tree::remark_on(const stack& tasks, bool is_last) const {
+  if (tasks.state == task_view::status::running) return " (its last await)";
+  if (tasks.state == task_view::status::unstarted) return " (its parent's last await)";
+  if (tasks.timeout != never)
+    return fmt::format(" (times out in {:.3f} s)",
+                       static_cast<double>(tasks.timeout - time_) / second);
+  if (is_last) return "";
+  return fmt::format(" ({}{})", tasks.cancelled ? "cancelled, awaits " : "awaits ",
+                     tasks.details.values.front());
+}
+
+/// Writes lines of awaits, and only counts one that is the same as the one before.
+class await_lines : immovable {
+ public:
+  await_lines(const std::string& indent, std::string& text) : indent_(indent), text_(text) {}
+
+  void add(std::string line) {
+    if (line == line_) {
+      ++repeats_;
+      return;
+    }
+    flush();
+    line_ = std::move(line);
+  }
+
+  void flush() {
+    if (line_.empty()) return;
+    text_ += fmt::format("{}    {}", indent_, std::exchange(line_, {}));
+    text_ += repeats_ > 0 ? fmt::format(", {} deep\n", std::exchange(repeats_, 0) + 1) : "\n";
+  }
+
+ private:
+  const std::string& indent_;
+  std::string& text_;
+  std::string line_;
+  std::size_t repeats_ = 0;
+};
+
+WEFT_INLINE void stack_tree::write(std::string& text) {
+  constexpr std::size_t deepest_indent = 24;
+  std::vector<std::pair<std::size_t, std::size_t>> pending;  // Numbers and depths.
+  const auto schedule = [&](const std::vector<std::size_t>& siblings, std::size_t depth) {
+    const auto start = static_cast<std::ptrdiff_t>(pending.size());
+    for (const std::size_t number : siblings) pending.emplace_back(number, depth);
+    std::sort(pending.begin() + start, pending.end(), [this](const auto& one, const auto& other) {
+      return std::pair(stacks_[one.first].count, one) <
+             std::pair(stacks_[other.first].count, other);
+    });
+  };
+
+  for (schedule(roots_, 0); !pending.empty();) {
+    const auto [number, depth] = pending.back();
+    pending.pop_back();
+    const stack* last = &stacks_[number];
+    while (const stack* inner = continuation(*last)) last = inner;
+    const std::string indent(std::min(depth, deepest_indent) * 4, ' ');
+    if (depth == 0) text += '\n';
+    write_heading(stacks_[number], *last, indent, text);
+
+    await_lines lines(indent, text);
+    for (const stack* part = &stacks_[number]; part != nullptr; part = continuation(*part)) {
+      if (!part->whole) lines.add("(outer awaits are left out)");
+      for (std::size_t left = part->awaits.size(); left-- > 0;)
+        lines.add(describe_place(part->awaits[left]) +
+                  (left == 0 ? remark_on(*part, part == last) : ""));
+    }
+    lines.flush();
+    schedule(last->children, depth + 1);
+  }
+}
+
+}  // namespace weft::detail

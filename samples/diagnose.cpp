@@ -1,0 +1,112 @@
+// Four programs that go wrong, and what Weft says about each. See docs/diagnosing.md.
+//
+// Usage: diagnose leak|cycle|blocking|poll
+
+#include <fmt/core.h>
+
+#include <atomic>
+#include <chrono>
+#include <cstdio>
+#include <future>
+#include <string>
+#include <string_view>
+#include <thread>
+#include <weft/weft.hpp>
+
+using namespace std::chrono_literals;
+
+namespace {
+
+// A leaked waiter: each request gives up on its backend, which then has nobody to send to.
+
+weft::task<> ask_backend(weft::channel<int> reply) {
+  co_await weft::sleep(20ms);
+  co_await reply.send(42);  // The fault of "leak".
+}
+
+weft::task<> handle_request() {
+  weft::channel<int> reply(0);
+  weft::spawn({.name = "backend"}, ask_backend, reply).detach();
+  auto answer = co_await weft::attempt(weft::with_timeout(0ms, reply.recv()));
+  if (answer) std::puts("answered in time");
+}
+
+void leak() {
+  weft::executor ex({.workers = 2});
+  ex.run([]() -> weft::task<> {
+    for (int request = 0; request < 1000; ++request) co_await handle_request();
+    co_await weft::sleep(100ms);
+  });
+  fmt::print("{}", ex.dump());
+}
+
+// A lock cycle: two transfers lock the same accounts in opposite orders.
+
+weft::task<> transfer(weft::mutex& from, weft::mutex& to, weft::wait_group& first_locks) {
+  auto first = co_await from.lock();
+  first_locks.done();  // These two lines only make the bad luck certain.
+  co_await first_locks.wait();
+  auto second = co_await to.lock();  // The fault of "cycle".
+}
+
+void cycle() {
+  weft::mutex savings;
+  weft::mutex current;
+  weft::wait_group first_locks;
+  first_locks.add(2);
+  std::promise<std::string> report;
+  weft::executor ex({.workers = 2, .on_deadlock = [&](const std::string& text) {
+                       report.set_value(text);  // Without a handler, it goes to standard error.
+                     }});
+  ex.spawn({.name = "save"}, transfer(current, savings, first_locks)).detach();
+  ex.spawn({.name = "withdraw"}, transfer(savings, current, first_locks)).detach();
+  fmt::print("{}", report.get_future().get());
+}
+
+// A blocking call on a worker, where `weft::blocking` belongs.
+
+weft::task<> load_settings() {
+  co_await weft::sleep(1ms);  // The fault of "blocking" follows this await.
+  std::this_thread::sleep_for(500ms);
+}
+
+void blocking() {
+  weft::executor ex({.workers = 1});
+  ex.spawn({.name = "settings"}, load_settings).get();
+}
+
+// A busy poll: it holds nobody up, so there is no stall, but it burns a core.
+
+weft::task<> await_flag(const std::atomic<bool>& flag) {
+  while (!flag) co_await weft::yield();  // The fault of "poll".
+}
+
+void poll() {
+  std::atomic<bool> flag{false};
+  weft::executor ex({.workers = 1});
+  auto poller = ex.spawn({.name = "poller"}, await_flag(flag));
+  ex.run(weft::sleep(200ms));
+  const weft::executor_stats stats = ex.stats();
+  fmt::print("{} yields and {} sleeps in {} ms of busy time\n{}", stats.yields, stats.sleeps,
+             stats.busy_time / 1ms, ex.dump());
+  flag = true;
+  poller.get();
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const std::string_view mode = argc == 2 ? argv[1] : "";
+  if (mode == "leak") {
+    leak();
+  } else if (mode == "cycle") {
+    cycle();
+  } else if (mode == "blocking") {
+    blocking();
+  } else if (mode == "poll") {
+    poll();
+  } else {
+    std::fputs("Usage: diagnose leak|cycle|blocking|poll\n", stderr);
+    return 2;
+  }
+}
