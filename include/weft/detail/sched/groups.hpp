@@ -36,6 +36,7 @@ struct alignas(cache_line) group_record {
   std::atomic<double> weight{1};
   alignas(cache_line) std::atomic<double> virtual_time{0};
   std::atomic<nanoseconds> cpu_time{0};
+  std::atomic<unsigned> residences{0};  // The workers on which it is resident; 0 when it is idle.
   std::atomic<std::uint64_t> newcomers{0};  // Tasks spawned into it by anything but its own.
   std::atomic<std::uint64_t> timeouts{0};
 };

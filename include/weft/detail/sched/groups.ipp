@@ -67,9 +67,13 @@ WEFT_INLINE void choose_group(worker& self) noexcept {
   std::size_t best = self.group;
   double best_time = none;
   for (std::size_t id = 0; id < count; ++id) {
-    if (!present[id]) continue;
-    const double credit_floor =
-        self.resident[id] ? 0 : residents - weighed(groups[id], tuning::group_credit);
+    std::atomic<unsigned>& residences = groups[id].residences;
+    if (!present[id]) {
+      if (self.resident[id]) residences.fetch_sub(1, std::memory_order_relaxed);
+      continue;
+    }
+    const bool woke = !self.resident[id] && residences.fetch_add(1, std::memory_order_relaxed) == 0;
+    const double credit_floor = woke ? residents - weighed(groups[id], tuning::group_credit) : 0;
     const double time = raise_to(groups[id].virtual_time, std::max(debt_floor, credit_floor));
     if (time < best_time) best_time = time, best = id;
   }
