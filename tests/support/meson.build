@@ -1,11 +1,12 @@
 test_support = static_library(
   'test_support',
   'child.cpp',
+  'conditions.cpp',
   'helpers.cpp',
   'listener.cpp',
   'main.cpp',
   'watchdog.cpp',
-  include_directories: test_include,
+  include_directories: [test_include, weft_include],
   dependencies: catch2,
   override_options: ['optimization=0'],
 )

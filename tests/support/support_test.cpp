@@ -5,7 +5,9 @@
 #include <cstdlib>
 #include <stdexcept>
 #include <thread>
+#include <weft/core/options.hpp>
 
+#include "support/conditions.hpp"
 #include "support/test.hpp"
 #include "support/watchdog.hpp"
 
@@ -67,4 +69,26 @@ TEST_CASE("open descriptors are counted") {
   CHECK(weft_test::open_descriptors() == before + 1);
   ::close(copy);
   CHECK(weft_test::open_descriptors() == before);
+}
+
+TEST_CASE("conditions become the defaults of every executor") {
+  CHECK(run_in_child([] {
+          weft_test::apply_conditions(
+              "tiny-ring, no-membarrier,no-rescue,,scatter,failing-submits,16-workers");
+          const auto knobs = weft::options{}.knobs;
+          EXPECT(knobs.ring_entries == 8 && !knobs.heavy_barriers && !knobs.rescue);
+          EXPECT(knobs.scatter && weft_test::number_from_environment("WEFT_WORKERS", 0) == 16);
+          int failures = 0;
+          for (int call = 0; call < 30; ++call) failures += knobs.submit_fault() != 0 ? 1 : 0;
+          EXPECT(failures == 10);
+        }).succeeded());
+}
+
+TEST_CASE("a misspelt condition stops the run") {
+  const auto child = run_in_child([] {
+    ::setenv("WEFT_TEST_CONDITIONS", "scatter,no-resque", 1);
+    ::execl("/proc/self/exe", "support_tests", "[fails]", nullptr);
+  });
+  CHECK(child.exit_status == 1);
+  CHECK_THAT(child.errors, contains("WEFT_TEST_CONDITIONS: 'no-resque' is none of"));
 }
