@@ -55,3 +55,14 @@ endforeach
 subdir('model')
 
 test('layout', find_program('python3'), args: files('layout_test.py'), suite: 'layout')
+
+# It builds with flags of its own, so a sanitizer's build would only repeat it.
+if get_option('b_sanitize') == 'none'
+  test(
+    'compiler',
+    find_program('python3'),
+    args: [files('compiler_test.py'), cpp.cmd_array()],
+    suite: 'compiler',
+    timeout: 900,
+  )
+endif

@@ -1,4 +1,13 @@
 suites += {
   'detail': files(
+    'frame_cache_test.cpp',
+    'heap_test.cpp',
+    'idling_test.cpp',
+    'list_test.cpp',
+    'rescue_test.cpp',
+    'ring_buffer_test.cpp',
+    'run_queue_test.cpp',
+    'stealing_test.cpp',
+    'topology_test.cpp',
   ),
 }

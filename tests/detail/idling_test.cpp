@@ -1,0 +1,120 @@
+#include <filesystem>
+#include <fstream>
+#include <random>
+#include <string>
+#include <vector>
+
+#include "support/stepped_pool.hpp"
+#include "support/tasks.hpp"
+
+using namespace std::chrono_literals;
+using namespace weft_test;
+using weft::task;
+
+namespace {
+
+/// How often the threads of executors have gone to sleep, all told.
+long sleeps_of_threads() {
+  long total = 0;
+  for (const auto& thread : std::filesystem::directory_iterator("/proc/self/task")) {
+    std::ifstream status(thread.path() / "status");
+    std::string word;
+    if (!(status >> word >> word) || !word.starts_with("weft-")) continue;
+    while (status >> word && word != "voluntary_ctxt_switches:") {
+    }
+    if (long count = 0; status >> count) total += count;
+  }
+  return total;
+}
+
+std::uint64_t sleeps_of_others(stepped_pool& pool) {
+  return pool.worker(1).counters.sleeps + pool.worker(2).counters.sleeps +
+         pool.worker(3).counters.sleeps;
+}
+
+}  // namespace
+
+TEST_CASE("no wake-up is lost as a worker falls asleep, with nothing to rescue it") {
+  weft::executor ex(undisturbed(GENERATE(1U, 3U), false));
+  std::mt19937_64 random(seed());
+  for (int round = 0; round < 1500; ++round) {
+    const auto until = weft::clock::now() +
+                       std::chrono::nanoseconds(random() % (random() % 2 == 0 ? 200'000 : 5'000));
+    while (weft::clock::now() < until) weft::detail::cpu_pause();
+    REQUIRE(ex.run(at_once, round) == round);
+  }
+}
+
+TEST_CASE("no wake-up is lost between two workers, with nothing to rescue them") {
+  constexpr int rounds = 1000;
+  const weft::channel<int> line;
+  weft::executor ex(undisturbed(2, false));
+  auto sender = ex.spawn({.worker = 1}, [&]() -> task<> {
+    std::mt19937_64 random(seed());
+    for (int round = 0; round < rounds; ++round) {
+      const auto until = weft::clock::now() + std::chrono::nanoseconds(random() % 100'000);
+      while (weft::clock::now() < until) weft::detail::cpu_pause();
+      co_await line.send(round);
+    }
+    line.close();
+  });
+  CHECK(ex.run(weft::spawn_options{.worker = 0}, [&]() -> task<int> {
+    for (int count = 0;; ++count) {
+      const auto received = co_await line.recv();
+      if (!received) co_return count;
+    }
+  }) == rounds);
+}
+
+TEST_CASE("after a burst, an executor with only silent tasks makes no wake-ups") {
+  const weft::channel<int> silent;
+  weft::executor ex(undisturbed(3));
+  std::vector<task<int>> burst(5000);
+  for (task<int>& each : burst) each = after_a_yield(1);
+  ex.run(weft::when_all(std::move(burst)));
+  for (std::size_t index = 0; index < 99; ++index)
+    ex.spawn({.worker = index % 3}, weft::with_timeout(1h, silent.recv())).detach();
+  for (std::size_t index = 0; index < 3; ++index)
+    ex.run(weft::spawn_options{.worker = index}, weft::yield());
+
+  // A thread that kept spinning or ticking would keep this loop going.
+  for (long before = -1; ex.pool().awake > 0 || ex.pool().watch.due() != weft::detail::never ||
+                         std::exchange(before, sleeps_of_threads()) != before;)
+    std::this_thread::sleep_for(10ms);
+  const long settled = sleeps_of_threads();
+  std::this_thread::sleep_for(200ms);
+  CHECK(settled > 0);
+  CHECK(sleeps_of_threads() - settled <= 4);  // Each thread may have been on its way to sleep.
+}
+
+TEST_CASE("a tiny task now and then wakes no other worker, and lets the watcher stand down") {
+  int tiny_tasks = 0;
+  stepped_pool pool(4);
+  const std::uint64_t before = sleeps_of_others(pool);
+  pool.spawn_on(0, {}, [&]() -> task<> {
+    for (int round = 0; round < 100; ++round) {
+      co_await weft::sleep(500us);
+      tiny_tasks += co_await weft::spawn(at_once, 1);
+    }
+  });
+  pool.run_for(100ms);
+  CHECK(tiny_tasks == 100);
+  CHECK(sleeps_of_others(pool) == before);
+  CHECK(pool.pool().watch.due() == weft::detail::never);
+}
+
+TEST_CASE("a relay between two tasks does not wake a worker for each hand-off") {
+  constexpr int hand_offs = 100'000;
+  const weft::channel<int> line;
+  const auto give = [&]() -> task<> {
+    for (int round = 0; round < hand_offs; ++round) co_await line.send(round);
+  };
+  const auto take = [&]() -> task<> {
+    for (int round = 0; round < hand_offs; ++round) co_await line.recv();
+  };
+  weft::executor ex(undisturbed(4));
+  ex.run(weft::when_all(give, take));
+  std::uint64_t sleeps = 0;
+  for (const auto& worker : ex.pool().workers) sleeps += worker->counters.sleeps;
+  CHECK(sleeps < hand_offs / 20);
+}
