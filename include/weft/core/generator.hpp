@@ -35,7 +35,7 @@ struct generator_promise : item_promise<T> {
 };
 
 template <class T>
-concept stateless = sizeof(T) > 0 && std::is_empty_v<T>;
+concept stateless = requires { sizeof(T); } && std::is_empty_v<T>;
 
 /// Whether a coroutine's parameter visibly refers to something else. A lambda's first parameter is
 /// a reference to its closure.

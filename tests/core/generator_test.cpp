@@ -1,0 +1,193 @@
+#include <memory>
+#include <random>
+
+#include "support/tasks.hpp"
+
+using namespace std::chrono_literals;
+using namespace weft_test;
+using weft::task;
+
+using weft::generator;
+
+namespace {
+
+generator<int> count_to(int last, counted /*held*/) {
+  for (int number = 1; number <= last; ++number) {
+    if (number % 3 == 0) co_await weft::yield();
+    co_yield number;
+  }
+}
+
+generator<int> relay(weft::channel<int> source, counted /*held*/) {
+  for (;;) {
+    const auto value = co_await source.recv();
+    if (!value) throw std::runtime_error("source closed");
+    co_yield *value;
+  }
+}
+
+generator<std::unique_ptr<int>> boxed(generator<int> inner) {
+  while (const auto item = co_await inner.next()) co_yield std::make_unique<int>(*item);
+}
+
+generator<int> borrow(const weft::channel<int>& source) { co_yield *co_await source.recv(); }
+
+task<> time_out(generator<int>& items) {
+  const auto item = co_await weft::attempt(weft::with_timeout(200us, items.next()));
+  EXPECT(item.error() == weft::errc::deadline);
+}
+
+}  // namespace
+
+TEST_CASE("a generator gives its items in order, through another, and then nothing") {
+  std::atomic<int> alive = 0;
+  weft::run(scattered(3), [&]() -> task<> {
+    auto items = boxed(count_to(1000, counted(alive)));
+    int last = 0;
+    while (auto item = co_await items.next()) EXPECT(**item == ++last);
+    const auto after = co_await items.next();
+    EXPECT(last == 1000 && !after && alive == 0);
+  });
+}
+
+TEST_CASE("a generator that is dropped unstarted or at a co_yield is gone at once") {
+  std::atomic<int> alive = 0;
+  static_cast<void>(count_to(5, counted(alive)));
+  CHECK(alive == 0);
+  auto items = boxed(count_to(5, counted(alive)));
+  CHECK(**weft::run(items.next()) == 1);
+  CHECK(**weft::run(items.next()) == 2);
+  CHECK(alive == 1);
+  items = {};
+  CHECK(alive == 0);
+  CHECK_THROWS_WITH(weft::run(items.next()), contains("moved from"));
+}
+
+TEST_CASE("a generator's exception is thrown once, after its items") {
+  std::atomic<int> alive = 0;
+  const weft::channel<int> source(1);
+  source.try_send(1);
+  source.close();
+  weft::executor ex;
+  auto items = relay(source, counted(alive));
+  CHECK(ex.run(items.next()) == 1);
+  CHECK_THROWS_WITH(ex.run(items.next()), "source closed");
+  CHECK(!ex.run(items.next()));
+}
+
+TEST_CASE("timeouts on next lose no item") {
+  std::atomic<int> alive = 0;
+  const weft::channel<int> source;
+  const auto produce = [&]() -> task<> {
+    std::mt19937_64 random(seed());
+    for (int value = 0; value < 300; ++value) {
+      co_await weft::sleep(1us * (random() % 60));
+      co_await source.send(value);
+    }
+  };
+  const auto consume = [&]() -> task<> {
+    auto items = relay(source, counted(alive));
+    for (int expected = 0, round = 0; expected < 300; ++round) {
+      const auto item =
+          co_await weft::attempt(weft::with_timeout(1us * (round % 40), items.next()));
+      if (item) EXPECT(*item == expected++);
+    }
+  };
+  weft::run(scattered(2), weft::when_all(produce, consume));
+  CHECK(alive == 0);
+}
+
+TEST_CASE("a generator that is still running is cancelled by a drop, and waited for by close") {
+  std::atomic<int> alive = 0;
+  const weft::channel<int> source;
+  weft::run([&]() -> task<> {
+    auto items = relay(source, counted(alive));
+    co_await time_out(items);
+    co_await items.close();
+    EXPECT(alive == 0);
+    const auto after = co_await items.next();
+    EXPECT(!after);
+
+    items = relay(source, counted(alive));
+    co_await time_out(items);
+    items = {};
+    while (alive > 0) co_await weft::sleep(100us);
+  });
+}
+
+TEST_CASE("an error that comes after a timeout is thrown by close, or else reported") {
+  const bool closes = GENERATE(false, true);
+  std::atomic<int> alive = 0;
+  std::atomic<int> reports = 0;
+  const weft::channel<int> source;
+  weft::run({.on_unhandled = [&](const auto& /*report*/) { ++reports; }}, [&]() -> task<> {
+    auto items = relay(source, counted(alive));
+    co_await time_out(items);
+    source.close();
+    while (alive > 0) co_await weft::sleep(100us);
+    if (!closes) co_return;
+    const auto ending = co_await ending_of(items.close());
+    EXPECT(ending == "source closed");
+  });
+  CHECK(reports == (closes ? 0 : 1));
+}
+
+TEST_CASE("cancelling a consumer ends the generator before what it borrows goes") {
+  const bool timed_out_before = GENERATE(false, true);
+  weft::run(scattered(2), [&]() -> task<> {
+    auto source = std::make_unique<weft::channel<int>>();
+    auto items = borrow(*source);
+    if (timed_out_before) co_await time_out(items);
+    const auto consume = [&]() -> task<> { co_await items.next(); };
+    const auto ending = co_await weft::attempt(weft::with_timeout(5ms, consume));
+    EXPECT(ending.error() == weft::errc::deadline);
+    EXPECT(source->try_send(1) == weft::send_status::full);
+    source.reset();
+    co_await items.close();
+  });
+}
+
+TEST_CASE("a generator that was cancelled does not pass for one that has ended") {
+  std::atomic<int> alive = 0;
+  weft::run({.workers = 1}, [&]() -> task<> {
+    auto items = relay(weft::channel<int>(), counted(alive));
+    co_await time_out(items);
+    const auto consume = [&]() -> task<> { co_await items.next(); };
+    const auto second_asker = [&]() -> task<> {
+      const auto ending = co_await ending_of(items.next());
+      EXPECT(ending.find("one task at a time") != std::string::npos);
+    };
+    co_await weft::race(consume, second_asker);
+    const auto later = co_await weft::attempt(items.next());
+    EXPECT(alive == 0 && later.error() == std::errc::operation_canceled);
+  });
+}
+
+TEST_CASE("dropping a running generator warns only if it borrows") {
+  const bool borrows = GENERATE(false, true);
+  const auto child = run_in_child([&] {
+    std::atomic<int> alive = 0;
+    const weft::channel<int> source;
+    weft::run([&]() -> task<> {
+      generator<int> items;
+      items = borrows ? borrow(source) : relay(source, counted(alive));
+      co_await time_out(items);
+    });
+  });
+  CHECK(child.succeeded());
+  CHECK((child.errors.find("co_await its close()") != std::string::npos) == borrows);
+}
+
+TEST_CASE("a generator runs with its asker's task-locals and pinning") {
+  static const weft::task_local<unsigned> key;
+  const auto observe = []() -> generator<unsigned> {
+    for (;;) {
+      co_await weft::yield();
+      co_yield *key.get() + weft::this_worker();
+    }
+  };
+  weft::executor ex(scattered(3));
+  auto items = observe();
+  for (unsigned round = 0; round < 30; ++round)
+    CHECK(ex.run(weft::run_on(round % 3, key.with(round, items.next()))) == round + round % 3);
+}
