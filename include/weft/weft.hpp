@@ -24,10 +24,14 @@
 #include <weft/core/task_local.hpp>
 #include <weft/core/when_all.hpp>
 #include <weft/core/yield.hpp>
+#include <weft/io/buffered_reader.hpp>
+#include <weft/io/buffered_writer.hpp>
+#include <weft/io/copy.hpp>
 #include <weft/io/descriptor.hpp>
 #include <weft/io/stream.hpp>
 #include <weft/net/address.hpp>
 #include <weft/net/resolve.hpp>
+#include <weft/net/serve.hpp>
 #include <weft/net/tcp.hpp>
 #include <weft/net/udp.hpp>
 #include <weft/net/unix.hpp>

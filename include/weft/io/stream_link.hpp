@@ -1,0 +1,175 @@
+#pragma once
+
+// How a buffered reader or writer, which is no template, drives a stream of any type.
+
+#include <cstddef>
+#include <cstdint>
+#include <exception>
+#include <optional>
+#include <span>
+#include <string>
+#include <type_traits>
+#include <weft/core/nursery.hpp>
+#include <weft/core/selectable.hpp>
+
+namespace weft::detail {
+
+/// Holds one read or one write of a stream at a time.
+class stream_link : immovable {
+ public:
+  virtual ~stream_link() = default;
+
+  /// Replaces `current` with a new operation on `bytes`.
+  virtual void make(std::span<std::byte> bytes) = 0;
+
+  /// These three are `current`'s. A write's value is 0.
+  virtual bool start(worker& self) = 0;
+  virtual std::int16_t outcome() noexcept = 0;
+  virtual std::size_t value() = 0;
+
+  /// The stream's, if it has that.
+  virtual std::optional<std::size_t> resume_writes() = 0;
+
+  operation* current = nullptr;  // It stays after its end, to name the stream in an error.
+  selectable* arm = nullptr;     // The same, if it can be a select arm.
+  bool busy = false;             // Whether a task waits on it.
+};
+
+template <class Stream, bool Writes>
+class link_to final : public stream_link {
+  static auto operation_on(Stream& stream, std::span<std::byte> bytes) {
+    if constexpr (Writes) {
+      return to_operation(stream.write_all(std::span<const std::byte>(bytes)));
+    } else {
+      return to_operation(stream.read(bytes));
+    }
+  }
+  using held = decltype(operation_on(std::declval<Stream&>(), {}));
+
+ public:
+  explicit link_to(Stream& stream) noexcept : stream_(stream) {}
+
+  void make(std::span<std::byte> bytes) override {
+    current = arm = nullptr;
+    held_.reset();
+    current = &held_.emplace(operation_on(stream_, bytes));
+    if constexpr (std::derived_from<held, selectable>) arm = &*held_;
+  }
+
+  bool start(worker& self) override { return held_->start(self); }
+  std::int16_t outcome() noexcept override { return held_->outcome(); }
+
+  std::size_t value() override {
+    if constexpr (Writes) {
+      static_cast<void>(held_->value());
+      return 0;
+    } else {
+      return held_->value();
+    }
+  }
+
+  std::optional<std::size_t> resume_writes() override {
+    if constexpr (Writes && requires { stream_.resume_writes(); }) return stream_.resume_writes();
+    return std::nullopt;
+  }
+
+ private:
+  Stream& stream_;
+  slot<held> held_;
+};
+
+/// An operation that goes through a link, as often as it needs. `Base` is `operation` or
+/// `selectable`.
+template <class Base>
+class linked_operation : public Base {
+ public:
+  static constexpr bool has_alarm = true;
+
+  bool start(worker& self) {
+    refuse_overlap();
+    link_.busy = !proceed(self);
+    return !link_.busy;
+  }
+
+  bool retry(worker& self) noexcept override {
+    if (!link_.current->retry(self)) return false;
+    link_.busy = false;
+    try {
+      link_.busy = absorb(link_.outcome()) && !proceed(self);
+    } catch (...) {
+      error_ = std::current_exception();
+    }
+    return !link_.busy;
+  }
+
+  bool withdraw(worker& self) noexcept override {
+    if (!link_.current->abort(self)) return false;
+    link_.busy = false;
+    failure_ = link_.outcome();  // The stream may have a timeout of its own.
+    return true;
+  }
+
+  timer* alarm() noexcept override { return link_.current->alarm(); }
+  std::int16_t outcome() noexcept { return failure_ != 0 ? failure_ : this->status; }
+
+  std::string describe() const override {
+    return link_.current != nullptr ? action_ + (": " + link_.current->describe()) : action_;
+  }
+
+ protected:
+  /// `action` is a literal.
+  linked_operation(stream_link& link, const char* action) noexcept : link_(link), action_(action) {}
+  linked_operation(linked_operation&&) = default;
+  ~linked_operation() = default;
+
+  /// The bytes for the stream's next operation, or none if this one is over.
+  virtual std::span<std::byte> next_step() = 0;
+  /// Takes the value of the stream's operation.
+  virtual void step_done(std::size_t count) noexcept = 0;
+
+  void refuse_overlap() const {
+    if (link_.busy) misuse(overlap);
+  }
+
+  /// False if it is over instead.
+  bool make_next() {
+    const std::span<std::byte> bytes = next_step();
+    if (bytes.empty()) return false;
+    link_.make(bytes);
+    link_.current->task = this->task;
+    link_.current->on_wake = resumption::retry;
+    return true;
+  }
+
+  /// Ends the stream's operation. False if it failed.
+  bool absorb(std::int16_t ended) {
+    this->status = ended;
+    if (ended == 0) step_done(link_.value());
+    return ended == 0;
+  }
+
+  /// The first step of `value`.
+  void rethrow() const {
+    if (error_) std::rethrow_exception(error_);
+  }
+
+  static constexpr const char* overlap =
+      "a buffered reader or writer serves one operation at a time";
+
+  stream_link& link_;
+
+ private:
+  bool proceed(worker& self) {
+    while (make_next()) {
+      if (!link_.start(self)) return false;
+      if (!absorb(link_.outcome())) break;
+    }
+    return true;
+  }
+
+  const char* action_;
+  std::exception_ptr error_;
+  std::int16_t failure_ = 0;
+};
+
+}  // namespace weft::detail
