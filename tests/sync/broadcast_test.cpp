@@ -102,9 +102,8 @@ TEST_CASE("subscribers account for every value that a plain thread broadcasts") 
   for (const weft::options& layout : all_layouts()) {
     weft::executor executor(layout);
     const weft::broadcast<std::string> news(16);
-    std::vector<weft::join_handle<>> readers;
-    for (int index = 0; index < 4; ++index)
-      readers.push_back(executor.spawn(follow(news.subscribe(), total)));
+    std::vector<weft::join_handle<>> readers(4);
+    for (auto& reader : readers) reader = executor.spawn(follow(news.subscribe(), total));
     for (std::uint64_t value = 0; value < total; ++value) {
       news.send(std::to_string(value));
       if (value % 100 == 0) executor.run(settle());

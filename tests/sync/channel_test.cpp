@@ -101,7 +101,7 @@ TEST_CASE("a rendezvous waits for the receiver, and serves its senders in order"
     const weft::channel<int> channel(0);
     EXPECT(channel.try_send(9) == send_status::full);
     std::vector<weft::join_handle<>> senders;
-    for (int value = 0; value < 3; ++value) senders.push_back(weft::spawn(channel.send(value)));
+    for (const int value : {0, 1, 2}) senders.push_back(weft::spawn(channel.send(value)));
     co_await settle();
     EXPECT(!senders[0].done() && channel.size() == 0);
     for (int value = 0; value < 3; ++value) EXPECT(channel.try_recv() == value);

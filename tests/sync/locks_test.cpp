@@ -232,9 +232,9 @@ TEST_CASE("locks exclude, and end up free, under random timeouts, selects and ca
     guarded data;
     weft::executor first(layout);
     weft::executor second(on(1));
-    std::vector<weft::join_handle<>> users;
-    for (int index = 0; index < 8; ++index)
-      users.push_back((index < 6 ? first : second).spawn(use_locks(data, ++seed)));
+    std::vector<weft::join_handle<>> users(8);
+    for (std::size_t index = 0; index < users.size(); ++index)
+      users[index] = (index < 6 ? first : second).spawn(use_locks(data, ++seed));
     first.run(join_all(users));
 
     CHECK(data.under_mutex == data.locks);

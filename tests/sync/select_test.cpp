@@ -12,7 +12,7 @@ using weft::select;
 using weft::when;
 
 /// Offers two values at a time, one on each channel, until `count` from `first` on have gone.
-task<> offer(weft::sender<box> left, weft::sender<box> right, int first, int count) {
+task<> feed(weft::sender<box> left, weft::sender<box> right, int first, int count) {
   std::array<box, 2> held;
   for (int next = first; next < first + count || held[0] || held[1];) {
     for (box& value : held)
@@ -67,8 +67,8 @@ TEST_CASE("selects with timers on both sides deliver each value exactly once") {
     const weft::channel<box> right(1);
     std::vector<int> counts(2 * each);
     weft::run(layout,
-              weft::when_all(offer(left.sender(), right.sender(), 0, each),
-                             offer(left.sender(), right.sender(), each, each),
+              weft::when_all(feed(left.sender(), right.sender(), 0, each),
+                             feed(left.sender(), right.sender(), each, each),
                              collect(left, right, 1us, counts), collect(left, right, 1h, counts)));
     CHECK(counts == std::vector<int>(2 * each, 1));
   }

@@ -55,8 +55,8 @@ task<> take_items(monitor& shared, int count, bool impatient, long& sum) {
 TEST_CASE("setting an event wakes all its waiters, even if it is reset at once") {
   run_alone([]() -> task<> {
     weft::event event;
-    std::vector<weft::join_handle<>> waiters;
-    for (int index = 0; index < 50; ++index) waiters.push_back(weft::spawn(event.wait()));
+    std::vector<weft::join_handle<>> waiters(50);
+    for (auto& waiter : waiters) waiter = weft::spawn(event.wait());
     co_await settle();
     EXPECT(!event.is_set() && !waiters[0].done());
     event.set();
@@ -75,6 +75,7 @@ TEST_CASE("a wait_group waits for plain threads, and can be used again") {
     for (int round = 1; round <= 3; ++round) {
       std::vector<int> results(4);
       std::vector<std::jthread> threads;
+      threads.reserve(results.size());
       group.add(results.size());
       for (int& result : results) {
         threads.emplace_back([&] {

@@ -93,8 +93,10 @@ class list_operation : public Base {
   void withdrawn(guard& /*held*/) noexcept {}
 
  protected:
+  // NOLINTBEGIN(bugprone-crtp-constructor-accessibility): it is used through further bases.
   list_operation() = default;
   list_operation(list_operation&&) = default;
+  // NOLINTEND(bugprone-crtp-constructor-accessibility)
   ~list_operation() = default;
 
  private:

@@ -52,11 +52,6 @@ struct permit_pool : waitable {
 template <class Derived, class Pool = permit_pool>
 class permit_operation : public waitable_operation<Derived, Pool, permit_request> {
  public:
-  WEFT_HOT permit_operation(Pool& pool, std::uint32_t wanted) noexcept
-      : waitable_operation<Derived, Pool, permit_request>(pool) {
-    this->count = wanted;
-  }
-
   WEFT_HOT bool is_ready() const noexcept {
     return this->state_->waiters.empty() && this->count <= this->state_->available;
   }
@@ -69,7 +64,13 @@ class permit_operation : public waitable_operation<Derived, Pool, permit_request
 
   void withdrawn(guard& held) noexcept { this->state_->serve(held); }
 
- protected:
+ private:
+  friend Derived;
+
+  WEFT_HOT permit_operation(Pool& pool, std::uint32_t wanted) noexcept
+      : waitable_operation<Derived, Pool, permit_request>(pool) {
+    this->count = wanted;
+  }
   permit_operation(permit_operation&&) = default;
   ~permit_operation() = default;
 };

@@ -48,7 +48,8 @@ class acquire_operation final : public permit_operation<acquire_operation> {
  public:
   static constexpr const char* action = "acquire semaphore";
 
-  using permit_operation::permit_operation;
+  WEFT_HOT acquire_operation(permit_pool& pool, std::uint32_t wanted) noexcept
+      : permit_operation(pool, wanted) {}
   WEFT_HOT permit value() const noexcept { return {*state_, count}; }
 };
 

@@ -43,8 +43,10 @@ class waitable_operation : public list_operation<Derived, Base> {
   void value() const noexcept {}
 
  protected:
+  // NOLINTBEGIN(bugprone-crtp-constructor-accessibility): it is used through further bases.
   WEFT_HOT explicit waitable_operation(State& state) noexcept : state_(&state) {}
   waitable_operation(waitable_operation&&) = default;
+  // NOLINTEND(bugprone-crtp-constructor-accessibility)
   ~waitable_operation() = default;
 
   State* state_;
