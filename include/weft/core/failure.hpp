@@ -13,8 +13,14 @@ void record_exception(task_block& task, call_site* caller) noexcept;
 /// Throws the exception that a callee left with its caller.
 [[noreturn]] void rethrow_from(task_block& task, call_site& caller);
 
+/// The task's own name or the one that it inherits, or null.
+inline const char* name_of(const task_block& task) noexcept {
+  return task.inherited != nullptr ? task.inherited->name : nullptr;
+}
+
 /// The task's name, if it has one, and its latest await.
 std::string describe_task(const task_block& task);
+std::string describe_task(const task_block& task, const char* name);
 
 /// For a destructor: whether its object dies because of an exception. Unlike
 /// `std::uncaught_exceptions` alone, this also holds for a failed coroutine's arguments.

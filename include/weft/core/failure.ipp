@@ -45,9 +45,12 @@ WEFT_INLINE bool handling_a_consequence() noexcept {
 }
 
 WEFT_INLINE std::string describe_task(const task_block& task) {
+  return describe_task(task, name_of(task));
+}
+
+WEFT_INLINE std::string describe_task(const task_block& task, const char* name) {
   std::string text = "task";
-  if (task.inherited != nullptr && task.inherited->name != nullptr)
-    text += fmt::format(" \"{}\"", task.inherited->name);
+  if (name != nullptr) text += fmt::format(" \"{}\"", name);
   if (const std::source_location at = task.location; at.line() != 0)
     text += fmt::format(" (last await at {}:{})", at.file_name(), at.line());
   return text;

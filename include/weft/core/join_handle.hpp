@@ -20,7 +20,9 @@ class task_end : public list_operation<task_end> {
   bool is_ready() const noexcept { return target_->is_done(); }
   bool complete(guard& /*held*/) const noexcept { return is_ready(); }
   void value() const noexcept {}
-  std::string describe() const override { return "joining " + describe_task(*target_); }
+  std::string describe() const override {
+    return "joining " + describe_task(*target_, target_->own_name());
+  }
 
  protected:
   spawned* target_;

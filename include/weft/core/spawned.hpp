@@ -61,6 +61,8 @@ class spawned : public task_block, public cache_allocated {
   }
   void cancel() noexcept;
   void block_until_done();
+  /// Null unless it was spawned with one. An inherited name may die before the handle does.
+  const char* own_name() const noexcept;
 
   /// Gives the block up. An error that was not `observed` is reported.
   WEFT_HOT void release(worker* self, bool observed) noexcept {

@@ -72,6 +72,12 @@ WEFT_INLINE void spawned::inherit_context(const task_block* spawner, std::string
   change(owns_context, 0);
 }
 
+WEFT_INLINE const char* spawned::own_name() const noexcept {
+  if (!has(owns_context)) return nullptr;
+  const std::string& name = static_cast<const owned_context*>(inherited)->kept_name;
+  return name.empty() ? nullptr : name.c_str();
+}
+
 WEFT_INLINE void spawned::free_context() noexcept {
   delete static_cast<const owned_context*>(inherited);
 }
@@ -103,6 +109,7 @@ WEFT_INLINE void spawned::block_until_done() {
 }
 
 [[gnu::noinline]] WEFT_INLINE void spawned::conclude(worker& self) noexcept {
+  ++self.counters.finished;  // Here, so that whoever has the result finds the task counted out.
   if (end == ending::failed)
     sink = parent->supervised() ? nullptr : self.home.errors->share().release();
   const bool watched = guard::run(lock, &self, true, [this](guard& held) WEFT_HOT_LAMBDA {
@@ -111,7 +118,7 @@ WEFT_INLINE void spawned::block_until_done() {
     return has(has_handle);
   });
   if (!watched) drop_outcome(false);  // First, as it may borrow from the scope.
-  parent->leave(self, *this);
+  parent->leave(self, *this, true);
   let_go(&self, in_family);
 }
 

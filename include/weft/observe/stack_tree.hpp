@@ -48,7 +48,8 @@ class stack_tree {
   const stack* continuation(const stack& outer) const noexcept;
   void write_heading(const stack& first, const stack& last, const std::string& indent,
                      std::string& text) const;
-  std::string remark_on(const stack& tasks, bool is_last) const;
+  void write_awaits(const stack& first, const std::string& indent, std::string& text) const;
+  std::string remark_on(const stack& tasks) const;
 
   const group_table& groups_;
   const nanoseconds time_ = now();

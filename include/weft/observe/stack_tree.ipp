@@ -78,43 +78,43 @@ WEFT_INLINE void stack_tree::write_heading(const stack& first, const stack& last
   text += last.details.has_more ? ", and so on\n" : "\n";
 }
 
-WEFT_INLINE std::string stack_tree::remark_on(const stack& tasks, bool is_last) const {
+WEFT_INLINE std::string stack_tree::remark_on(const stack& tasks) const {
   if (tasks.state == task_view::status::running) return " (its last await)";
   if (tasks.state == task_view::status::unstarted) return " (its parent's last await)";
   if (tasks.timeout != never)
     return fmt::format(" (times out in {:.3f} s)",
                        static_cast<double>(tasks.timeout - time_) / second);
-  if (is_last) return "";
+  if (continuation(tasks) == nullptr) return "";
   return fmt::format(" ({}{})", tasks.cancelled ? "cancelled, awaits " : "awaits ",
                      tasks.details.values.front());
 }
 
-/// Writes lines of awaits, and only counts one that is the same as the one before.
-class await_lines : immovable {
- public:
-  await_lines(const std::string& indent, std::string& text) : indent_(indent), text_(text) {}
-
-  void add(std::string line) {
-    if (line == line_) {
-      ++repeats_;
-      return;
+/// Recursion takes one line, which has the outermost level's remark.
+WEFT_INLINE void stack_tree::write_awaits(const stack& first, const std::string& indent,
+                                          std::string& text) const {
+  const std::source_location* previous = nullptr;
+  std::size_t repeats = 0;
+  const auto end_line = [&] {
+    if (std::exchange(previous, nullptr) == nullptr) return;
+    text += repeats > 1 ? fmt::format(", {} deep\n", repeats) : "\n";
+  };
+  for (const stack* part = &first; part != nullptr; part = continuation(*part)) {
+    if (!part->whole) {
+      end_line();
+      text += indent + "    (outer awaits are left out)\n";
     }
-    flush();
-    line_ = std::move(line);
+    for (std::size_t left = part->awaits.size(); left-- > 0; ++repeats) {
+      const std::source_location& place = part->awaits[left];
+      if (previous != nullptr && is_same_line(*previous, place)) continue;
+      end_line();
+      text += fmt::format("{}    {}{}", indent, describe_place(place),
+                          left == 0 ? remark_on(*part) : "");
+      previous = &place;
+      repeats = 0;
+    }
   }
-
-  void flush() {
-    if (line_.empty()) return;
-    text_ += fmt::format("{}    {}", indent_, std::exchange(line_, {}));
-    text_ += repeats_ > 0 ? fmt::format(", {} deep\n", std::exchange(repeats_, 0) + 1) : "\n";
-  }
-
- private:
-  const std::string& indent_;
-  std::string& text_;
-  std::string line_;
-  std::size_t repeats_ = 0;
-};
+  end_line();
+}
 
 WEFT_INLINE void stack_tree::write(std::string& text) {
   constexpr std::size_t deepest_indent = 24;
@@ -136,15 +136,7 @@ WEFT_INLINE void stack_tree::write(std::string& text) {
     const std::string indent(std::min(depth, deepest_indent) * 4, ' ');
     if (depth == 0) text += '\n';
     write_heading(stacks_[number], *last, indent, text);
-
-    await_lines lines(indent, text);
-    for (const stack* part = &stacks_[number]; part != nullptr; part = continuation(*part)) {
-      if (!part->whole) lines.add("(outer awaits are left out)");
-      for (std::size_t left = part->awaits.size(); left-- > 0;)
-        lines.add(describe_place(part->awaits[left]) +
-                  (left == 0 ? remark_on(*part, part == last) : ""));
-    }
-    lines.flush();
+    write_awaits(stacks_[number], indent, text);
     schedule(last->children, depth + 1);
   }
 }

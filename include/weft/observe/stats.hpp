@@ -71,7 +71,6 @@ struct group_stats : activity {
 
 /// What `executor::stats` gives: totals since the executor started, and their parts.
 struct executor_stats : worker_activity {
-  /// A task is counted out a moment after its result is delivered.
   std::uint64_t tasks_alive = 0;
   std::uint64_t timeouts_fired = 0;
   std::uint64_t blocking_calls = 0;  ///< Running or queued.

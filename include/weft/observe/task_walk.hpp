@@ -26,6 +26,11 @@ namespace weft::detail {
 
 inline constexpr std::size_t no_tag = ~std::size_t{0};
 
+inline bool is_same_line(const std::source_location& one,
+                         const std::source_location& other) noexcept {
+  return one.line() == other.line() && one.function_name() == other.function_name();
+}
+
 /// A task that is held still. It is valid only during the call that gets it.
 struct task_view {
   enum class status : std::uint8_t { waiting, ready, unstarted, running };

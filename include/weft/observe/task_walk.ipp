@@ -17,8 +17,7 @@ WEFT_INLINE bool task_view::read_awaits(std::vector<std::source_location>& place
   if (!has_frames) return true;
   const call_site* site = task.frame->caller;
   // A forced yield at a call leaves the callee, which has awaited nothing yet, as the innermost.
-  if (site != nullptr && state == status::ready && site->location.line() == latest.line() &&
-      site->location.function_name() == latest.function_name())
+  if (site != nullptr && state == status::ready && is_same_line(site->location, latest))
     places.pop_back();
   for (; site != nullptr && places.size() < limit; site = site->frame->caller)
     places.push_back(site->location);

@@ -5,7 +5,7 @@
 #include <source_location>
 #include <string>
 #include <string_view>
-#include <weft/detail/sched/task_block.hpp>
+#include <weft/core/failure.hpp>
 
 namespace weft::detail {
 
@@ -18,11 +18,6 @@ std::string function_of(const std::source_location& place);
 
 /// "file:line in function".
 std::string describe_place(const std::source_location& place);
-
-/// The task's own name or the one that it inherits, or null.
-inline const char* name_of(const task_block& task) noexcept {
-  return task.inherited != nullptr ? task.inherited->name : nullptr;
-}
 
 /// Writes to standard error in one piece.
 void print_report(const std::string& text) noexcept;

@@ -34,7 +34,7 @@ class family : immovable {
   bool launch(worker* self, task_block& task, bool local) noexcept;
 
   /// Removes a member that has ended. The family may be gone when it returns.
-  void leave(worker& self, task_block& task) noexcept;
+  void leave(worker& self, task_block& task, bool counted = false) noexcept;
 
   /// Under the lock, in place of `leave`, for a member that the guardian has itself seen end.
   template <bool Last>

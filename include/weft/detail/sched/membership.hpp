@@ -26,10 +26,10 @@ WEFT_HOT bool family::launch(worker* self, task_block& task, bool local) noexcep
   return result != refused;
 }
 
-WEFT_HOT void family::leave(worker& self, task_block& task) noexcept {
+WEFT_HOT void family::leave(worker& self, task_block& task, bool counted) noexcept {
+  if (!counted) ++self.counters.finished;
   self.current = nullptr;  // Before entering, so that a claimant that sees the task may read it.
   guard::run(lock_, &self, true, [this, &self, &task](guard& held) WEFT_HOT_LAMBDA {
-    ++self.counters.finished;
     members_.remove(task);
     if (task.end == task_block::ending::cancelled) [[unlikely]]
       cut_short_ = true;

@@ -80,6 +80,7 @@ WEFT_INLINE void watcher::tick() noexcept {
   if (pool_.observed_by) pool_.observed_by->tick(time);
 
   const std::lock_guard lock(mutex_);
+  if (due_ <= time) due_ = never;  // The observer's tick has no successor.
   if (!armed_.load()) return;
   if (!stirred_.exchange(false, std::memory_order_relaxed) && stand_down()) return;
   period_ = std::min(period_ * 2, pool_.tick_period());
