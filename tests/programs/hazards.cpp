@@ -13,6 +13,7 @@
 #include <weft/core/executor.hpp>
 #include <weft/core/when_all.hpp>
 #include <weft/core/yield.hpp>
+#include <weft/observe/observe.hpp>
 
 using weft::task;
 
