@@ -163,3 +163,39 @@ TEST_CASE("a child's handle still works after its scope has gone") {
   CHECK(finished.get() == 1);
   CHECK(ended_by_cancellation(stopped));
 }
+
+TEST_CASE("a cancel does not turn into an error when a task first sees its partner go") {
+  const auto produce = [](weft::sender<int> /*end*/) -> task<> { co_await weft::sleep(1h); };
+  // The nesting makes the cancel reach the consumer after the producer has gone.
+  const auto consume = [](weft::channel<int> items) -> task<> {
+    co_await weft::when_all(weft::when_all(weft::when_all(items.recv())));
+  };
+  const unsigned workers = GENERATE(1U, 3U);
+  int reports = 0;
+  weft::executor ex({.workers = workers, .on_unhandled = [&](const auto&) { ++reports; }});
+  ex.run([&]() -> task<> {
+    const weft::channel<int> items;
+    co_await weft::with_scope([&](scope& s) -> task<> {
+      s.spawn(produce, items.sender());
+      s.spawn(consume, items);
+      co_await weft::sleep(1ms);
+      s.cancel();
+    });
+  });
+  CHECK(reports == 0);
+}
+
+TEST_CASE("a stopping executor reports no task that was joining another") {
+  std::atomic<int> reports = 0;
+  for (int round = 0; round < 50; ++round) {
+    weft::executor ex({.workers = 3, .on_unhandled = [&](const auto&) { ++reports; }});
+    const auto join = [](weft::join_handle<> other) -> task<> { co_await other; };
+    const auto adopt = [&](weft::join_handle<> other) -> task<> {
+      weft::spawn(join, std::move(other)).detach();
+      co_return;
+    };
+    for (std::size_t worker = 0; worker < 3; ++worker)
+      ex.spawn({.worker = worker}, adopt, ex.spawn(weft::sleep(1h))).get();
+  }
+  CHECK(reports == 0);
+}

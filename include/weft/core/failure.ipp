@@ -32,10 +32,19 @@ WEFT_INLINE bool handling_a_consequence() noexcept {
   }
   if (was_cancelled) return;
 
+  // A cancel reaches tasks one by one, so one may first see that its partner has gone. The root
+  // family of guests is the first that a stopping executor cancels.
+  worker& self = task.host();
+  const bool consequence = handling_a_consequence();
+  if (consequence && (task.is_cancelled() || task.parent->is_cancelled(self) ||
+                      self.home.guests.is_cancelled(self))) {
+    task.end = task_block::ending::cancelled;
+    return;
+  }
+
   ::new (&task.error) std::exception_ptr(std::current_exception());
   if (!task.parent->supervised()) return;
-  worker& self = task.host();
-  if (auto superseded = task.parent->fail(self, task.error, handling_a_consequence()))
+  if (auto superseded = task.parent->fail(self, task.error, consequence))
     self.home.errors->report(describe_task(task), std::move(superseded), true);
 }
 

@@ -16,7 +16,8 @@ struct owned_context : context {
 [[gnu::noinline]] WEFT_INLINE void spawned::launch(worker* self, pool& home, family& members,
                                                    const task_block* guardian,
                                                    const spawn_options* options) {
-  const spawn_options chosen = options != nullptr ? *options : spawn_options{};
+  static constexpr spawn_options defaults{};
+  const spawn_options& chosen = options != nullptr ? *options : defaults;
   const task_block* spawner = self != nullptr ? self->current.get() : nullptr;
   inherited = guardian != nullptr ? guardian->inherited : nullptr;
   const bool inside = self != nullptr && &self->home == &home;

@@ -49,6 +49,8 @@ class family : immovable {
   /// Cancels all members, now and later. Any thread.
   void cancel(worker* self) noexcept;
 
+  bool is_cancelled(worker& self) noexcept;
+
   /// Records a member's error and cancels the rest. Gives back the error that is not kept, if any.
   /// A `consequence` of some other failure never displaces an error, and is not given back.
   std::exception_ptr fail(worker& self, std::exception_ptr error, bool consequence) noexcept;

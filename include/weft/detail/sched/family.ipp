@@ -17,6 +17,11 @@ WEFT_INLINE void family::cancel(worker* self) noexcept {
   cancel_members(self);
 }
 
+WEFT_INLINE bool family::is_cancelled(worker& self) noexcept {
+  const guard held(lock_, &self);
+  return cancelled_;
+}
+
 WEFT_INLINE std::exception_ptr family::fail(worker& self, std::exception_ptr error,
                                             bool consequence) noexcept {
   {
