@@ -31,6 +31,7 @@
 #include <weft/io/descriptor_state.ipp>
 #include <weft/io/io_call.ipp>
 #include <weft/io/io_operation.ipp>
+#include <weft/io/signal_set.ipp>
 #include <weft/io/write_operation.ipp>
 #include <weft/net/address.ipp>
 #include <weft/net/endpoint.ipp>

@@ -28,6 +28,7 @@
 #include <weft/io/buffered_writer.hpp>
 #include <weft/io/copy.hpp>
 #include <weft/io/descriptor.hpp>
+#include <weft/io/signal_set.hpp>
 #include <weft/io/stream.hpp>
 #include <weft/net/address.hpp>
 #include <weft/net/resolve.hpp>
