@@ -45,6 +45,7 @@ struct io_request {
   // The reactor's.
   stage progress = stage::finished;
   bool cancel_wanted = false;
+  bool standing = false;  // A poll that the kernel keeps after it has reported.
   io_request* next = nullptr;
   io_request* previous = nullptr;
 };
@@ -66,7 +67,7 @@ class reactor : immovable {
   /// Queues a request for the next `poll`.
   void submit(io_request& request) noexcept {
     request.progress = io_request::stage::queued;
-    request.cancel_wanted = false;
+    request.cancel_wanted = request.standing = false;
     queued_.push_back(request);
     ++submitted_;
     unsent_ = true;

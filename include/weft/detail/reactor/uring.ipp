@@ -36,8 +36,10 @@ class uring_reactor final : public reactor {
 
   void poll(nanoseconds time, request_list& finished) noexcept override {
     if (!cancelling_.empty() && time >= repeat_cancels_at_) repeat_cancels();
-    if (unsent_) send_queued(time, finished);
-    reap(finished);
+    do {
+      if (unsent_) send_queued(time, finished);
+      reap(finished);
+    } while (std::exchange(follow_up_, false));
   }
 
   nanoseconds prepare_to_wait(nanoseconds time) noexcept override {
@@ -130,6 +132,7 @@ class uring_reactor final : public reactor {
     switch (request.kind) {
       case io_kind::poll:
         ::io_uring_prep_poll_add(entry, fd, bits);
+        if (request.standing) entry->len = IORING_POLL_ADD_MULTI;
         break;
       case io_kind::receive:
         ::io_uring_prep_recv(entry, fd, data, size, flags);
@@ -229,13 +232,37 @@ class uring_reactor final : public reactor {
       if ((completion.flags & IORING_CQE_F_MORE) == 0) bell_armed_ = false;
     } else if (subject != nullptr) {
       auto& request = *static_cast<io_request*>(subject);
+      if (request.kind == io_kind::poll && poll_goes_on(request, completion)) return;
       if (request.progress == io_request::stage::cancelling) cancelling_.remove(request);
-      finish(request, completion.res, finished);
+      finish(request, request.kind == io_kind::poll ? request.result : completion.res, finished);
     }
+  }
+
+  /// The kernel ends any poll on `POLLRDHUP`, asked for or not, so a writer to a half-closed peer
+  /// would spin. Such a poll goes in again as a standing one, which reports only changes, and is
+  /// cancelled once it has reported what was asked. Sets `request.result`.
+  bool poll_goes_on(io_request& request, const io_uring_cqe& completion) noexcept {
+    const int events = completion.res;
+    const bool wanted = events > 0 && (events & (request.flags | ~POLLRDHUP)) != 0;
+    if (!request.standing || request.result <= 0)
+      request.result = wanted || events < 0 ? events : -ECANCELED;
+    if ((completion.flags & IORING_CQE_F_MORE) != 0) {
+      if (wanted) cancel(request);
+    } else if (wanted || events < 0 || request.cancel_wanted) {
+      return false;
+    } else {
+      request.standing = true;
+      request.progress = io_request::stage::queued;
+      queued_.push_back(request);
+      unsent_ = true;
+    }
+    follow_up_ = true;
+    return true;
   }
 
   doorbell bell_;
   bool bell_armed_ = false;
+  bool follow_up_ = false;  // Reaping has left something to send.
   io_uring ring_{};
   request_list cancelling_;
   nanoseconds repeat_cancels_at_ = never;
