@@ -1,5 +1,7 @@
 # One program for each name, from <name>.cpp.
 samples = [
+  'demo',
+  'echo',
   'diagnose',
   'callback',
   'checksum',

@@ -4,6 +4,7 @@ suites += {
     'heap_test.cpp',
     'idling_test.cpp',
     'list_test.cpp',
+    'reactor_test.cpp',
     'rescue_test.cpp',
     'ring_buffer_test.cpp',
     'run_queue_test.cpp',

@@ -121,6 +121,14 @@ class descriptor_handle {
 
   bool is_open() const noexcept;
 
+  /// A second owner. The first of the two to die closes the descriptor.
+  descriptor_handle share() const {
+    descriptor_handle other;
+    (*this)->add_reference(current_worker());
+    other.state_ = state_;
+    return other;
+  }
+
   /// Gives the number up without closing it. Throws if it is closed or in use.
   int release();
 

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <fmt/format.h>
-
 #include <chrono>
 #include <cstddef>
 #include <exception>
@@ -17,6 +15,7 @@
 #include <weft/core/shield.hpp>
 #include <weft/core/task_local.hpp>
 #include <weft/net/error_callback.hpp>
+#include <weft/net/socket.hpp>
 #include <weft/sync/event.hpp>
 #include <weft/sync/semaphore.hpp>
 #include <weft/time/sleep.hpp>
@@ -80,8 +79,9 @@ task<> serve_one(server& shared, Handler& handler, permit /*place*/, Stream conn
   }
 }
 
-template <class Listener, class Handler>
-task<> accept_all(server& shared, Listener& listener, Handler& handler, scope& handlers) {
+template <class Stream, class Handler>
+task<> accept_all(server& shared, shared_listener<Stream>& listener, Handler& handler,
+                  scope& handlers) {
   for (;;) {
     permit place = co_await shared.places.acquire();
     auto connection = co_await attempt(listener.accept());
@@ -91,20 +91,18 @@ task<> accept_all(server& shared, Listener& listener, Handler& handler, scope& h
     } else if (connection.error() == errc::closed) {
       co_return;
     } else {
-      co_await shared.ride_out(connection.error(), fmt::to_string(listener.local_address()));
+      co_await shared.ride_out(connection.error(), listener.name());
     }
   }
 }
 
-/// The body of the handlers' scope. `Listener` is a reference, or a temporary to keep.
-template <class Listener, class Handler>
+/// The body of the handlers' scope.
+template <class Stream, class Handler>
 class serve_body {
  public:
   template <class Given>
-  serve_body(server& shared, Listener&& listener, Given&& handler)
-      : shared_(shared),
-        listener_(std::forward<Listener>(listener)),
-        handler_(std::forward<Given>(handler)) {}
+  serve_body(server& shared, shared_listener<Stream> listener, Given&& handler)
+      : shared_(shared), listener_(std::move(listener)), handler_(std::forward<Given>(handler)) {}
 
   task<> operator()(scope& handlers) {
     co_await race(accept_all(shared_, listener_, handler_, handlers), shared_.until_stopped());
@@ -114,7 +112,7 @@ class serve_body {
 
  private:
   server& shared_;
-  Listener listener_;
+  shared_listener<Stream> listener_;
   Handler handler_;
 };
 
@@ -151,12 +149,12 @@ class serve_operation final : public operation_wrapper<Inner> {
 }  // namespace detail
 
 /// Runs `handler(connection)` as a task of its own for each connection that `listener` accepts. It
-/// borrows a named listener, and keeps one copy of the handler, which workers call in parallel.
+/// takes over a temporary listener, and keeps one copy of the handler, which workers call at once.
 ///
 /// A failing handler and a lack of descriptors or memory go to `options.on_error`, and serving goes
 /// on. When it is cancelled it closes the listener, sets `draining()`, waits up to `options.grace`
-/// for the handlers, cancels the rest and waits for them. If the listener is closed it does the
-/// same, and returns normally.
+/// for the handlers, cancels the rest and waits for them. If the listener is closed or
+/// destroyed it does the same, and returns normally.
 template <class Listener, class Handler>
 [[nodiscard("await it")]] auto serve(Listener&& listener, Handler&& handler,
                                      const serve_options& options = {}) {
@@ -167,8 +165,8 @@ template <class Listener, class Handler>
   static_assert(std::is_invocable_v<kept&, stream> || std::is_invocable_v<kept&, stream&>,
                 "weft: serve's handler takes the accepted stream and returns a task");
   auto shared = std::make_shared<server>(options);
-  serve_body<Listener, kept> body(*shared, std::forward<Listener>(listener),
-                                  unwrap(std::forward<Handler>(handler)));
+  serve_body<stream, kept> body(*shared, shared_listener<stream>(std::forward<Listener>(listener)),
+                                unwrap(std::forward<Handler>(handler)));
   return serve_operation(shared, shield(server::current.with(shared, with_scope(std::move(body)))));
 }
 

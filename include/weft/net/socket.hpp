@@ -122,10 +122,11 @@ class accept_operation final : public io_operation {
 };
 
 template <class Stream>
+class shared_listener;
+
+template <class Stream>
 class listener_base : public socket_base<descriptor_owner> {
  public:
-  using stream_type = Stream;
-
   /// Waits for a connection. A `select` arm. If it is cancelled or times out, the connection stays
   /// for the next call. It can fail for a while with `EMFILE`, which `serve` rides out.
   [[nodiscard("await it")]] accept_operation<Stream> accept() {
@@ -134,6 +135,21 @@ class listener_base : public socket_base<descriptor_owner> {
 
  protected:
   using socket_base::socket_base;
+
+ private:
+  friend shared_listener<Stream>;
+};
+
+/// A listener that sees its original as closed, and not as dangling, once that is gone.
+template <class Stream>
+class shared_listener : public listener_base<Stream> {
+ public:
+  explicit shared_listener(const listener_base<Stream>& original)
+      : listener_base<Stream>(original.handle_.share()) {}
+  explicit shared_listener(listener_base<Stream>&& original) noexcept
+      : listener_base<Stream>(std::move(original)) {}
+
+  std::string name() const { return this->handle_->name(); }
 };
 
 }  // namespace detail
