@@ -18,6 +18,12 @@ namespace detail {
 /// This, `executor::stats` and `executor::dump` are defined in <weft/observe/observe.hpp>.
 std::unique_ptr<observer> make_observer(pool& home, const blocking_pool& blocking,
                                         const options& chosen);
+
+/// Its `what()`, if it has one.
+std::string describe_exception(const std::exception_ptr& error);
+
+/// The default for `options::on_unhandled`.
+void print_unhandled(const unhandled_error& report);
 }  // namespace detail
 
 /// A set of worker threads, and the tasks that run on them. Its functions work from any thread.
@@ -68,6 +74,10 @@ class executor : detail::immovable {
   /// it is no snapshot, and it does not wait for one that is stuck.
   std::string dump() const;
 
+  /// For the simulator: it starts no thread, and every task must have ended before it is destroyed.
+  executor(const options& chosen, detail::pool_settings settings,
+           std::vector<std::unique_ptr<detail::reactor>> reactors);
+
   /// For the library.
   detail::pool& pool() const noexcept { return *pool_; }
   detail::blocking_pool& blocking_pool() const noexcept { return *blocking_; }
@@ -81,6 +91,8 @@ class executor : detail::immovable {
                                     std::forward<Bound>(work));
   }
 
+  std::unique_ptr<detail::pool> make_pool(const options& chosen, detail::pool_settings settings,
+                                          std::vector<std::unique_ptr<detail::reactor>> reactors);
   detail::family& root_family(detail::worker* self);
   void refuse_after_fork() const;
 

@@ -6,6 +6,7 @@
 #include <tuple>
 #include <weft/core/environment.hpp>
 #include <weft/core/executor.hpp>
+#include <weft/detail/os/system_calls.hpp>
 #include <weft/detail/os/thread.hpp>
 #include <weft/detail/os/topology.hpp>
 #include <weft/detail/reactor/backends.hpp>
@@ -98,15 +99,31 @@ WEFT_INLINE std::unique_ptr<blocking_pool> make_blocking_pool(const options& cho
 
 WEFT_INLINE executor::executor(const options& chosen)
     : backend_(detail::wanted_backend(chosen)), blocking_(detail::make_blocking_pool(chosen)) {
+  detail::current_calls().require_kernel("another executor");
   detail::pool_settings settings = detail::settings_for(chosen);
   auto reactors = detail::make_reactors(
       backend_, settings.places.size(),
       {chosen.knobs.ring_entries, settings.heavy_barriers, chosen.knobs.submit_fault});
+  auto made = make_pool(chosen, std::move(settings), std::move(reactors));
+  made->start_threads();
+  pool_ = made.release();
+}
+
+WEFT_INLINE executor::executor(const options& chosen, detail::pool_settings settings,
+                               std::vector<std::unique_ptr<detail::reactor>> reactors)
+    : backend_(weft::backend::epoll),
+      blocking_(std::make_unique<detail::blocking_pool>(1, 0, std::vector<unsigned>())),
+      pool_(make_pool(chosen, std::move(settings), std::move(reactors)).release()) {
+  blocking_->forbid_threads();
+}
+
+WEFT_INLINE std::unique_ptr<detail::pool> executor::make_pool(
+    const options& chosen, detail::pool_settings settings,
+    std::vector<std::unique_ptr<detail::reactor>> reactors) {
   auto made = std::make_unique<detail::pool>(std::move(settings), std::move(reactors),
                                              detail::make_error_sink(chosen), this);
   made->observed_by = detail::make_observer(*made, *blocking_, chosen);
-  made->start_threads();
-  pool_ = made.release();
+  return made;
 }
 
 WEFT_INLINE executor::~executor() {

@@ -3,6 +3,7 @@
 #include <memory>
 #include <string>
 #include <weft/core/spawned.hpp>
+#include <weft/detail/os/system_calls.hpp>
 #include <weft/detail/sched/thread_wait.hpp>
 
 namespace weft::detail {
@@ -100,6 +101,7 @@ WEFT_INLINE void spawned::cancel() noexcept {
 WEFT_INLINE void spawned::block_until_done() {
   if (current_worker() != nullptr)
     misuse("join_handle::get() would block a worker; in a task, co_await the handle");
+  if (!done()) current_calls().require_kernel("blocking a thread in join_handle::get()");
   thread_wait waiter;
   {
     const guard held(lock, nullptr);

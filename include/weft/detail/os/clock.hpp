@@ -13,10 +13,15 @@ namespace weft::detail {
 /// While set, this thread runs on the time that it points to.
 WEFT_PROCESS_WIDE inline thread_local const nanoseconds* virtual_time = nullptr;
 
+/// If set too, each read first calls it, so that a loop that polls the clock can see time pass.
+WEFT_PROCESS_WIDE inline thread_local void (*on_virtual_read)() noexcept = nullptr;
+
 /// Every clock read in the library. Not inlined, so no coroutine keeps a thread-local's address.
 [[gnu::noinline]] inline nanoseconds now() noexcept {
-  if (virtual_time != nullptr) [[unlikely]]
+  if (virtual_time != nullptr) [[unlikely]] {
+    if (on_virtual_read != nullptr) on_virtual_read();
     return *virtual_time;
+  }
   timespec time;
   ::clock_gettime(CLOCK_MONOTONIC, &time);
   return time.tv_sec * second + time.tv_nsec;

@@ -62,7 +62,7 @@ class adaptive_lock : immovable {
   /// As `unlock`, but counts the use towards a bias to `own`.
   void unlock_and_adapt(worker_lock* own) noexcept {
     const std::uint16_t id = own != nullptr ? own->id() : 0;
-    const auto user = static_cast<std::uint8_t>(id);
+    const std::uint8_t user = own != nullptr ? own->tag() : 0;
     if (user != last_user_) streak_ = 0;
     last_user_ = user;
     if (++streak_ >= tuning::bias_streak << doublings_) {

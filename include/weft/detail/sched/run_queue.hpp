@@ -140,6 +140,37 @@ class run_queue : immovable {
     if (has_forks()) renew_offer();
   }
 
+  /// For a simulator, as is the next; both give the task to run in place of `due`. If `may_go`
+  /// accepts the task at `position` in the line, it is taken and `due` goes to the front.
+  template <class Test>
+  task_block& overtake(task_block& due, std::uint32_t position, Test may_go) noexcept {
+    task_block** link = &first_;
+    while (position-- > 0) link = &(*link)->next;
+    if (!may_go(**link)) return due;
+    task_block& chosen = unlink(*link);
+    due.next = std::exchange(first_, &due);
+    if (due.next == nullptr) end_ = &due.next;
+    counts_ += count_of(due);
+    return chosen;
+  }
+
+  /// Exchanges `due`, which has not started, with the sibling that `choice` picks, or with none.
+  task_block& swap_with_sibling(task_block& due, std::uint32_t choice) noexcept {
+    std::uint32_t siblings = 0;
+    for (const task_block* fork = newest_fork_;
+         fork != nullptr && fork->parent == due.parent && siblings < dig_limit; fork = fork->next)
+      ++siblings;
+    choice %= siblings + 1;
+    if (choice == siblings) return due;
+    task_block** link = &newest_fork_;
+    while (choice-- > 0) link = &(*link)->next;
+    due.newer = newer_than(**link);
+    task_block& chosen = *std::exchange(*link, &due);
+    due.next = chosen.next;
+    (due.next != nullptr ? due.next->newer : oldest_fork_) = &due;
+    return chosen;
+  }
+
   /// Hands everything to an empty queue.
   void move_to(run_queue& other) noexcept {
     other.first_ = std::exchange(first_, nullptr);

@@ -32,11 +32,16 @@ class alignas(cache_line) worker_lock : immovable {
   static constexpr std::uint32_t mail = 4;    // See inbox.hpp.
   static constexpr std::uint32_t asleep = 8;  // See inbox.hpp.
   static constexpr std::uint32_t tick = 16;   // The watcher's slice flag.
+  /// A simulator steps the owner, so no watcher can raise `tick` while a task runs.
+  static constexpr std::uint32_t stepped = 32;
 
   /// Without `may_unfence`, no heavy barrier is ever needed.
   worker_lock(std::uint16_t id, bool may_unfence) noexcept : id_(id), may_unfence_(may_unfence) {}
 
   std::uint16_t id() const noexcept { return id_; }
+
+  /// Owner only. Tells it from most other users of an adaptive lock.
+  std::uint8_t tag() const noexcept { return tag_; }
 
   /// Owner only. Gives the attention word.
   WEFT_HOT std::uint32_t enter() noexcept {
@@ -116,13 +121,21 @@ class alignas(cache_line) worker_lock : immovable {
   /// Readies a lock that has no owner for a new one.
   void reuse(bool may_unfence) noexcept {
     may_unfence_ = may_unfence;
-    lower(mail | asleep | tick);
+    tag_ = static_cast<std::uint8_t>(id_);
+    lower(mail | asleep | tick | stepped);
+  }
+
+  /// For a simulator, before the first entry: erases what depends on the process's earlier pools.
+  void start_afresh(std::uint8_t new_tag) noexcept {
+    tag_ = new_tag;
+    fenced_entries_ = tuning::fenced_after_answer;
   }
 
  private:
   atomic<bool> inside_{false};
   atomic<std::uint32_t> attention_{fenced};
   const std::uint16_t id_;
+  std::uint8_t tag_ = static_cast<std::uint8_t>(id_);
   bool may_unfence_;                                  // The owner's.
   int fenced_entries_ = tuning::fenced_after_answer;  // Under the lock.
 };
