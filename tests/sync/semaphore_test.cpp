@@ -6,12 +6,6 @@ using namespace sync_test;
 
 namespace {
 
-#ifdef __clang__
-constexpr std::size_t parked_bytes = 256;
-#else
-constexpr std::size_t parked_bytes = 288;  // GCC keeps every temporary of an await in the frame.
-#endif
-
 task<> consume(weft::semaphore& permits, std::size_t count, std::string& log) {
   weft::permit taken = co_await permits.acquire(count);
   taken.forget();
@@ -87,7 +81,7 @@ TEST_CASE("a semaphore that loses a select keeps its permits") {
   });
 }
 
-TEST_CASE("a task that is parked on a semaphore takes at most 256 bytes, or 288 with GCC") {
+TEST_CASE("a task that is parked on a semaphore takes at most 256 bytes") {
   STATIC_REQUIRE(sizeof(weft::detail::acquire_operation) <= 48);
   // Sanitizers have their own allocator.
   if (weft::detail::address_sanitizer || weft::detail::thread_sanitizer) return;
@@ -101,7 +95,7 @@ TEST_CASE("a task that is parked on a semaphore takes at most 256 bytes, or 288 
     while (parked.size() < tasks) parked.push_back(weft::spawn(park_on, std::ref(permits)));
     co_await settle();
     const std::size_t each = (mallinfo2().uordblks - before) / tasks;
-    EXPECT(each > 128 && each <= parked_bytes);
+    EXPECT(each > 128 && each <= 256);
     permits.release();
     co_await join_all(parked);
   });

@@ -69,6 +69,10 @@ class kept_argument {
                 "std::move, or lend it with std::ref");
 
  public:
+  /// Whether the callee has no use for what is kept here once it has been called.
+  static constexpr bool spent_by_call =
+      borrowed || (std::is_scalar_v<stored> && std::is_same_v<stored, Parameter>);
+
   WEFT_HOT explicit kept_argument(Argument&& argument) : value_(std::forward<Argument>(argument)) {}
 
   /// `Movable` says whether an unknown parameter takes an rvalue.

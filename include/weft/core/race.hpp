@@ -107,7 +107,7 @@ consteval bool is_lossy_arm() {
   if constexpr (requires(Work& work) { wrapped_by(work); }) {
     return is_lossy_arm<decltype(wrapped_by(std::declval<Work&>()))>();
   } else {
-    return std::derived_from<Work, selectable> && !std::same_as<Work, sleep_operation>;
+    return std::derived_from<Work, selectable> && !std::same_as<Work, final_arm<sleep_operation>>;
   }
 }
 

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string_view>
 #include <weft/core/group.hpp>
-#include <weft/core/work.hpp>
+#include <weft/core/stowage.hpp>
 
 namespace weft {
 
@@ -144,7 +144,7 @@ template <class Bound>
 class spawned_work final : public spawned_with<result_of<Bound>> {
  public:
   WEFT_HOT spawned_work(worker* self, Bound&& work) : spawned_with<result_of<Bound>>(self) {
-    work_.construct(std::move(work));
+    work_.put(*this, std::move(work));
   }
 
   /// Saves a look-up of the worker. The second is called if the constructor throws.
@@ -157,7 +157,7 @@ class spawned_work final : public spawned_with<result_of<Bound>> {
   using cache_allocated::operator delete;
 
   void start() noexcept override {
-    start_work(*this, *work_, this->result);
+    work_.start(*this, this->result);
     worker& self = *current_worker();
     if (self.next_step != step::finish || self.current != this) [[unlikely]]
       return;
@@ -169,7 +169,7 @@ class spawned_work final : public spawned_with<result_of<Bound>> {
 
  private:
   WEFT_HOT void end_here(worker& self) noexcept {
-    work_.destroy();
+    work_.end();
     ++self.talk;
     if (!this->ends_unseen()) [[unlikely]]
       return this->conclude(self);
@@ -178,9 +178,9 @@ class spawned_work final : public spawned_with<result_of<Bound>> {
     frame_cache::deallocate(&self.frames, this, sizeof *this);  // Nothing is left to destroy.
   }
 
-  void drop_work() noexcept override { work_.destroy(); }
+  void drop_work() noexcept override { work_.drop(*this); }
 
-  storage<Bound> work_;
+  [[no_unique_address]] stowage<Bound> work_;
 };
 
 }  // namespace detail

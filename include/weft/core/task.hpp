@@ -6,6 +6,7 @@
 //
 // Rejected: symmetric transfer, whose stack use is bounded only where the optimiser makes it so.
 
+#include <bit>
 #include <coroutine>
 #include <source_location>
 #include <type_traits>
@@ -44,9 +45,12 @@ struct promise_base : frame_link, cache_allocated {
 
   void unhandled_exception() noexcept { record_exception(*task, caller); }
 
+  /// The default argument is the pointer inside a `std::source_location`, as GCC would keep two
+  /// copies of the class itself in the frame for each await.
   template <class Awaited>
   WEFT_HOT auto await_transform(Awaited&& awaited,
-                                std::source_location at = std::source_location::current()) {
+                                const void* where = __builtin_source_location()) {
+    const auto at = std::bit_cast<std::source_location>(where);
     using plain = std::remove_cvref_t<Awaited>;
     task->location = at;
     if constexpr (is_task<plain>) {

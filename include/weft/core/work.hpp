@@ -123,6 +123,8 @@ template <class Bound>
 inline constexpr bool spent_by_call = false;
 template <class T>
 inline constexpr bool spent_by_call<ready_work<task<T>>> = true;
+template <class Function, class... Kept>
+inline constexpr bool spent_by_call<call_work<Function*, Kept...>> = (Kept::spent_by_call && ...);
 
 /// What bound work gives.
 template <class Bound>

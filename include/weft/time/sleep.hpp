@@ -53,15 +53,14 @@ class sleep_operation : public selectable {
 /// Waits for at least `span`, of any unit and size. With zero or less it is a yield that lets due
 /// timers and finished I/O run first. A `select` arm. Cancelling ends it at once.
 template <class Rep, class Period>
-[[nodiscard("await it")]] detail::sleep_operation sleep(std::chrono::duration<Rep, Period> span) {
-  return detail::sleep_operation(detail::expiry(span));
+[[nodiscard("await it")]] auto sleep(std::chrono::duration<Rep, Period> span) {
+  return detail::final_arm<detail::sleep_operation>(detail::expiry(span));
 }
 
 /// The same, until `clock` shows `moment`.
 template <class Duration>
-[[nodiscard("await it")]] detail::sleep_operation sleep_until(
-    detail::steady_time<Duration> moment) {
-  return detail::sleep_operation(detail::expiry(moment));
+[[nodiscard("await it")]] auto sleep_until(detail::steady_time<Duration> moment) {
+  return detail::final_arm<detail::sleep_operation>(detail::expiry(moment));
 }
 
 }  // namespace weft

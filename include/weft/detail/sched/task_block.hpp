@@ -66,12 +66,14 @@ struct task_block : immovable {
 
   task_block* next;  // In a run queue or an inbox.
   union {
-    frame_link* frame;  // The innermost.
-    error_sink* sink;   // After a failure that nobody has seen yet.
+    std::uintptr_t stowed_low;  // Before the start: see stowage.hpp.
+    frame_link* frame;          // The innermost.
+    error_sink* sink;           // After a failure that nobody has seen yet.
   };
   /// Changes only under the lock of the worker that it names, and never while the task is parked.
   published<worker*> owner{unset};
   union {
+    std::uintptr_t stowed_high;
     task_block* newer;         // Before the start, among a queue's forks.
     wait* waiting;             // While parked, and while queued to retry or withdraw.
     std::exception_ptr error;  // After a failure, if a handle may ask for it.

@@ -143,7 +143,8 @@ class alignas(cache_line) worker_lock : immovable {
 /// Holds any worker's lock. `own` is the calling thread's, if it is a worker.
 class lock_hold : immovable {
  public:
-  lock_hold(worker_lock& lock, worker_lock* own) noexcept : lock_(lock), foreign_(&lock != own) {
+  lock_hold(worker_lock& lock, worker_lock* own) noexcept
+      : lock_(lock), foreign_(own == nullptr || &lock != own) {
     if (!foreign_) {
       lock.enter();
       return;
