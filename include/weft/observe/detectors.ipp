@@ -53,7 +53,7 @@ WEFT_INLINE bool stall_detector::report(worker& stalled, const watch& seen, nano
   stall_report made;
   {
     // A task stops being current before its worker next enters, and is freed only after that.
-    const lock_hold hold(stalled.lock, nullptr);
+    const lock_hold hold(stalled.lock, lock_of(current_worker()));
     const task_block* task = stalled.current;
     if (task == nullptr || stalled.turns != seen.turn) return false;
     if (const char* name = name_of(*task)) made.task = name;

@@ -26,7 +26,7 @@ class alignas(cache_line) sampler {
   void read(worker& host, activity& total, std::span<group_stats> groups);
 
  private:
-  /// Two more services this often cost a busy worker well under a thousandth of its time.
+  /// How often samples start. Each pair costs two more services and one more clock read.
   static constexpr nanoseconds period = millisecond;
 
   struct probe {

@@ -89,7 +89,7 @@ class task_walk : immovable {
   }
 
  private:
-  /// Tasks for each hold of a lock: some tens of microseconds.
+  /// Tasks for each hold of a lock, which bounds how long a worker is kept waiting.
   static constexpr int batch = 128;
 
   /// False if it could read nothing.

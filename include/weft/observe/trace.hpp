@@ -56,7 +56,7 @@ class tracer : immovable {
   };
 
   std::string stamp(nanoseconds time, unsigned worker_index) const;
-  std::string describe_slice(const event& slice, unsigned worker_index) const;
+  std::string labels_of(const event& slice) const;
 
   pool& pool_;
   const nanoseconds origin_;

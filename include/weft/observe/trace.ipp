@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <cstring>
+#include <map>
 #include <mutex>
 #include <system_error>
+#include <tuple>
 #include <unordered_map>
 #include <weft/detail/sched/scheduler.hpp>
 #include <weft/observe/text.hpp>
@@ -65,17 +67,14 @@ WEFT_INLINE std::string tracer::stamp(nanoseconds time, unsigned worker_index) c
                      (time - origin_) / microsecond, (time - origin_) % microsecond);
 }
 
-WEFT_INLINE std::string tracer::describe_slice(const event& slice, unsigned worker_index) const {
+WEFT_INLINE std::string tracer::labels_of(const event& slice) const {
   const bool has_awaited = slice.place.line() != 0;
   std::string name = slice.name.data();
   if (name.empty()) name = has_awaited ? function_of(slice.place) : "task";
-  const nanoseconds length = slice.end - slice.start;
-  return fmt::format(
-      R"({{"ph":"X","name":{},"cat":{},{},"dur":{}.{:03},"args":{{"task":"{}","from":{}}}}})",
-      in_quotes(name), in_quotes(pool_.groups[slice.group].name), stamp(slice.start, worker_index),
-      length / microsecond, length % microsecond, static_cast<const void*>(slice.task),
-      in_quotes(has_awaited ? fmt::format("{}:{}", slice.place.file_name(), slice.place.line())
-                            : ""));
+  const std::string from =
+      has_awaited ? fmt::format("{}:{}", slice.place.file_name(), slice.place.line()) : "";
+  return fmt::format(R"("name":{},"cat":{},"args":{{"from":{})", in_quotes(name),
+                     in_quotes(pool_.groups[slice.group].name), in_quotes(from));
 }
 
 WEFT_INLINE void tracer::write() {
@@ -103,6 +102,7 @@ WEFT_INLINE void tracer::write() {
   }
   std::ranges::sort(entries, {}, [](const entry& each) { return each.what->start; });
 
+  std::map<std::tuple<const void*, unsigned, std::uint8_t, std::string_view>, std::string> labels;
   // An arrow runs from a wake to the next slice of the task that it woke.
   std::unordered_map<const task_block*, entry> wakes;
   std::size_t arrows = 0;
@@ -112,7 +112,15 @@ WEFT_INLINE void tracer::write() {
       if (made.start >= whole_since) wakes[made.task] = each;
       continue;
     }
-    put(",\n" + describe_slice(made, each.worker_index));
+    std::string& label =
+        labels[{made.place.function_name(), made.place.line(), made.group, made.name.data()}];
+    if (label.empty()) label = labels_of(made);
+    const nanoseconds length = made.end - made.start;
+    put(fmt::format(
+        ",\n"
+        R"({{"ph":"X",{},"task":"{}"}},{},"dur":{}.{:03}}})",
+        label, static_cast<const void*>(made.task), stamp(made.start, each.worker_index),
+        length / microsecond, length % microsecond));
     if (const auto woken = wakes.extract(made.task)) {
       const entry& cause = woken.mapped();
       put(
