@@ -51,5 +51,18 @@
 #include <weft/observe/task_walk.ipp>
 #include <weft/observe/text.ipp>
 #include <weft/observe/trace.ipp>
+#include <weft/sim/datagrams.ipp>
+#include <weft/sim/network.ipp>
+#include <weft/sim/protocols.ipp>
+#include <weft/sim/simulation.ipp>
+#include <weft/sim/streams.ipp>
+#include <weft/sim/wire.ipp>
+#include <weft/sim/workers.ipp>
 #include <weft/sync/condition_variable.ipp>
 #include <weft/sync/mutex.ipp>
+
+#ifdef WEFT_WITH_TLS
+#include <weft/net/tls_context.ipp>
+#include <weft/net/tls_engine.ipp>
+#include <weft/net/tls_session.ipp>
+#endif

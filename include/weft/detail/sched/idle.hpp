@@ -18,4 +18,7 @@ std::optional<nanoseconds> lie_down(worker& self) noexcept;
 void get_up(worker& self) noexcept;
 void end_idle(worker& self) noexcept;
 
+/// Whether a search should go on for `tuning::search_time`.
+bool worth_spinning(const worker& self) noexcept;
+
 }  // namespace weft::detail
