@@ -118,12 +118,13 @@ TEST_CASE("spawning, yielding and timing out allocate nothing in the steady stat
       co_await weft::with_scope([](weft::scope& s) { return s.spawn(at_once, 3); });
       static_cast<void>(co_await weft::attempt(weft::with_timeout(1us, weft::sleep(1h))));
     }
-    EXPECT(allocation_fuse == fuse_when_warm);
+    // Under AddressSanitizer no frame is cached.
+    EXPECT(weft::detail::address_sanitizer || allocation_fuse == fuse_when_warm);
   });
 }
 
 TEST_CASE("memory levels off when one thread makes tasks and others free them") {
-  weft::executor ex({.workers = 2});
+  weft::executor ex(undisturbed(2));
   const long before = live_allocations;
   std::vector<weft::join_handle<int>> last(500);
   std::thread([&] {

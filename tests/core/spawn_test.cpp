@@ -46,8 +46,10 @@ task<> wait_in_way(std::size_t way) {
   if (way == 7) co_await weft::with_timeout(1h, silent.recv());
   if (way == 8) co_await weft::select(silent.recv(), weft::sleep(1h));
   if (way == 9) co_await weft::with_scope([](weft::scope& s) { return s.spawn(forever); });
-  while (way == 10) co_await weft::yield();
-  while (way == 11) co_await weft::checkpoint();
+  if (way == 10)
+    for (;;) co_await weft::yield();
+  if (way == 11)
+    for (;;) co_await weft::checkpoint();
 }
 constexpr std::size_t ways_to_wait = 12;
 
@@ -114,9 +116,9 @@ TEST_CASE("a cancelled task joins one that had ended, but only waits for one tha
   weft::run({.workers = 1}, weft::with_scope([](weft::scope& s) -> task<> {
               auto ended = weft::spawn(at_once, 1);
               co_await ended.finished();
-              auto unstarted = weft::spawn(at_once, 3);
               s.cancel();
               const int first = co_await ended;
+              auto unstarted = weft::spawn(at_once, 3);
               try {
                 co_await unstarted;
                 EXPECT(false);

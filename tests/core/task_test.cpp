@@ -118,11 +118,12 @@ TEST_CASE("an operation converts to a task") {
 }
 
 TEST_CASE("a long loop of awaits that end at once uses bounded stack") {
-  CHECK(weft::run([]() -> task<int> {
-          int total = 0;
-          for (int round = 0; round < 300'000; ++round) total += co_await at_once(1);
-          co_return total;
-        }) == 300'000);
+  const int outcome = weft::run([]() -> task<int> {
+    int total = 0;
+    for (int round = 0; round < 300'000; ++round) total += co_await at_once(1);
+    co_return total;
+  });
+  CHECK(outcome == 300'000);
 }
 
 TEST_CASE("deep recursion returns, fails and is cancelled on bounded stack") {
@@ -139,16 +140,17 @@ TEST_CASE("deep recursion returns, fails and is cancelled on bounded stack") {
 
 TEST_CASE("a long chain of tasks that each wake the next uses bounded stack") {
   constexpr int length = 50'000;
-  CHECK(weft::run({.workers = 1}, []() -> task<int> {
-          const weft::channel<int> start(1);
-          auto last = weft::spawn([&]() -> task<int> { co_return *co_await start.recv(); });
-          for (int link = 0; link < length; ++link) {
-            last = weft::spawn(
-                [](weft::join_handle<int> before) -> task<int> { co_return co_await before + 1; },
-                std::move(last));
-          }
-          co_await weft::yield();
-          co_await start.send(0);
-          co_return co_await last;
-        }) == length);
+  const int outcome = weft::run({.workers = 1}, []() -> task<int> {
+    const weft::channel<int> start(1);
+    auto last = weft::spawn([&]() -> task<int> { co_return *co_await start.recv(); });
+    for (int link = 0; link < length; ++link) {
+      last = weft::spawn(
+          [](weft::join_handle<int> before) -> task<int> { co_return co_await before + 1; },
+          std::move(last));
+    }
+    co_await weft::yield();
+    co_await start.send(0);
+    co_return co_await last;
+  });
+  CHECK(outcome == length);
 }

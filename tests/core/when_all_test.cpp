@@ -79,7 +79,7 @@ TEST_CASE("when_all of a range gives a vector in order") {
     expected.push_back(index);
   }
   weft::executor ex(scattered(3));
-  CHECK(ex.run(weft::when_all(std::move(tasks))) == expected);
+  CHECK(ex.run(weft::when_all(tasks)) == expected);
   CHECK(ex.run(weft::when_all(expected | std::views::transform(at_once))) == expected);
 }
 
@@ -105,7 +105,7 @@ TEST_CASE("an exception in when_all cancels the rest, and is thrown after their 
     std::vector<task<>> tasks(50);
     for (task<>& each : tasks) each = forever_with(counted(alive));
     tasks[20] = fail_with("one of many");
-    const std::string ending = co_await ending_of(weft::when_all(std::move(tasks)));
+    const std::string ending = co_await ending_of(weft::when_all(tasks));
     EXPECT(ending == "one of many" && alive == 0);
   });
 }

@@ -58,12 +58,13 @@ TEST_CASE("no wake-up is lost between two workers, with nothing to rescue them")
     }
     line.close();
   });
-  CHECK(ex.run(weft::spawn_options{.worker = 0}, [&]() -> task<int> {
+  const int outcome = ex.run(weft::spawn_options{.worker = 0}, [&]() -> task<int> {
     for (int count = 0;; ++count) {
       const auto received = co_await line.recv();
       if (!received) co_return count;
     }
-  }) == rounds);
+  });
+  CHECK(outcome == rounds);
 }
 
 TEST_CASE("after a burst, an executor with only silent tasks makes no wake-ups") {
@@ -103,6 +104,9 @@ TEST_CASE("a tiny task now and then wakes no other worker, and lets the watcher 
   CHECK(pool.pool().watch.due() == weft::detail::never);
 }
 
+// In other builds a hand-off takes so long that the scheduler tries the pair on two workers.
+#if defined(__OPTIMIZE__) && !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__) && \
+    !WEFT_HAS_FEATURE(address_sanitizer) && !WEFT_HAS_FEATURE(thread_sanitizer)
 TEST_CASE("a relay between two tasks does not wake a worker for each hand-off") {
   constexpr int hand_offs = 100'000;
   const weft::channel<int> line;
@@ -118,3 +122,4 @@ TEST_CASE("a relay between two tasks does not wake a worker for each hand-off") 
   for (const auto& worker : ex.pool().workers) sleeps += worker->counters.sleeps;
   CHECK(sleeps < hand_offs / 20);
 }
+#endif

@@ -91,6 +91,7 @@ TEST_CASE("CPUs are located by their last-level cache and their node") {
 
 TEST_CASE("neighbours are ordered by shared cache, then by node") {
   std::vector<cpu_place> places;
+  places.reserve(8);
   for (int cpu = 0; cpu < 8; ++cpu)
     places.push_back({static_cast<unsigned>(cpu), cpu % 4, cpu % 2});
   CHECK(nearest_first(places, 0) == std::vector<unsigned>{4, 2, 6, 1, 3, 5, 7});

@@ -72,16 +72,17 @@ TEST_CASE("open descriptors are counted") {
 }
 
 TEST_CASE("conditions become the defaults of every executor") {
-  CHECK(run_in_child([] {
-          weft_test::apply_conditions(
-              "tiny-ring, no-membarrier,no-rescue,,scatter,failing-submits,16-workers");
-          const auto knobs = weft::options{}.knobs;
-          EXPECT(knobs.ring_entries == 8 && !knobs.heavy_barriers && !knobs.rescue);
-          EXPECT(knobs.scatter && weft_test::number_from_environment("WEFT_WORKERS", 0) == 16);
-          int failures = 0;
-          for (int call = 0; call < 30; ++call) failures += knobs.submit_fault() != 0 ? 1 : 0;
-          EXPECT(failures == 10);
-        }).succeeded());
+  const auto child = run_in_child([] {
+    weft_test::apply_conditions(
+        "tiny-ring, no-membarrier,no-rescue,,scatter,failing-submits,16-workers");
+    const auto knobs = weft::options{}.knobs;
+    EXPECT(knobs.ring_entries == 8 && !knobs.heavy_barriers && !knobs.rescue);
+    EXPECT(knobs.scatter && weft_test::number_from_environment("WEFT_WORKERS", 0) == 16);
+    int failures = 0;
+    for (int call = 0; call < 30; ++call) failures += knobs.submit_fault() != 0 ? 1 : 0;
+    EXPECT(failures == 10);
+  });
+  CHECK(child.succeeded());
 }
 
 TEST_CASE("a misspelt condition stops the run") {

@@ -66,7 +66,7 @@ TEST_CASE("a zero timeout tries work once, however many tasks are ready") {
   };
   const weft::group group = GENERATE(false, true) ? ex.make_group("other", 1) : weft::group();
   auto bystander = ex.spawn({.group = group}, spin);
-  CHECK(ex.run([&]() -> task<int> {
+  const int untried = ex.run([&]() -> task<int> {
     int refused = 0;
     for (int round = 0; round < 5000; ++round) {
       plenty.try_send(round);
@@ -74,7 +74,8 @@ TEST_CASE("a zero timeout tries work once, however many tasks are ready") {
       refused += tried ? 0 : 1;
     }
     co_return refused;
-  }) == 0);
+  });
+  CHECK(untried == 0);
 }
 
 TEST_CASE("of nested timeouts the nearer one fires, and only its caller sees the error") {
@@ -133,6 +134,7 @@ TEST_CASE("timeouts that land close to their results lose nothing while tasks mi
     co_await weft::when_all(produce, consume);
   };
   std::vector<task<>> pairs;
+  pairs.reserve(500);
   for (std::uint64_t index = 0; index < 500; ++index) pairs.push_back(pair(seed() + index));
   weft::run(scattered(3), weft::when_all(std::move(pairs)));
 }
