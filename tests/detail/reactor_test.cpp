@@ -181,15 +181,15 @@ TEST_CASE("silent connections wake no thread") {
 }
 
 TEST_CASE("where io_uring is refused, epoll takes over unless it was demanded") {
-  const auto [call, error] = GENERATE(table<unsigned, unsigned>({
+  const auto fault = GENERATE(table<unsigned, unsigned>({
       {SYS_io_uring_setup, EPERM},
       {SYS_io_uring_setup, ENOSYS},
       {SYS_io_uring_setup, EINVAL},
       {SYS_io_uring_register, EINVAL},  // No operation can be shown to be supported.
   }));
-  const child_result child = run_in_child([call = call, error = error] {
+  const child_result child = run_in_child([&] {
     ::unsetenv("WEFT_BACKEND");
-    refuse(call, error);
+    std::apply(refuse, fault);
     weft::executor ex;
     EXPECT(ex.backend() == weft::backend::epoll);
     ex.run(ping_pong);

@@ -113,7 +113,7 @@ TEST_CASE("the kernel leaves a buffer alone once its read has ended") {
         reader.cancel();
         co_await reader.finished();
       } else if (route == 1) {
-        co_await weft::attempt(weft::with_timeout(1ms, read));
+        co_await error_of(weft::with_timeout(1ms, read));
       } else {
         co_await ending_of(weft::when_all(read, fail_later));
       }
@@ -146,7 +146,7 @@ TEST_CASE("every wait for I/O ends, whenever its cancel comes") {
     const auto first_in_line = co_await weft::tcp_stream::connect(crowded.local_address());
     auto udp = weft::udp_socket::bind("127.0.0.1:0");
     const std::string large(1'000'000, 'x');
-    co_await weft::attempt(weft::with_timeout(0s, ends.near.write_all(large)));
+    co_await error_of(weft::with_timeout(0s, ends.near.write_all(large)));
     ends.near.resume_writes();
     std::array<std::array<char, 8>, 3> buffers;
     for (int round = 0; round < 200; ++round) {

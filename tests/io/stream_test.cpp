@@ -161,8 +161,7 @@ TEST_CASE("I/O finishes beside a task that only computes and yields") {
     auto ends = unix_ends();
     auto reader = weft::spawn(read_some(ends.near));
     auto writer = weft::spawn(ends.far.write_all("ping"));
-    int rounds = 0;
-    for (; !reader.done(); ++rounds) {
+    while (!reader.done()) {
       for (const auto end = weft::clock::now() + 1ms; weft::clock::now() < end;) continue;
       co_await weft::yield();
     }

@@ -46,25 +46,31 @@ class link_to final : public stream_link {
   }
   using held = decltype(operation_on(std::declval<Stream&>(), {}));
 
+  /// Clang warns if an operation that is not final is destroyed through a pointer.
+  struct holder {
+    holder(Stream& stream, std::span<std::byte> bytes) : made(operation_on(stream, bytes)) {}
+    held made;
+  };
+
  public:
   explicit link_to(Stream& stream) noexcept : stream_(stream) {}
 
   void make(std::span<std::byte> bytes) override {
     current = arm = nullptr;
     held_.reset();
-    current = &held_.emplace(operation_on(stream_, bytes));
-    if constexpr (std::derived_from<held, selectable>) arm = &*held_;
+    current = &held_.emplace(stream_, bytes).made;
+    if constexpr (std::derived_from<held, selectable>) arm = &held_->made;
   }
 
-  bool start(worker& self) override { return held_->start(self); }
-  std::int16_t outcome() noexcept override { return held_->outcome(); }
+  bool start(worker& self) override { return held_->made.start(self); }
+  std::int16_t outcome() noexcept override { return held_->made.outcome(); }
 
   std::size_t value() override {
     if constexpr (Writes) {
-      static_cast<void>(held_->value());
+      static_cast<void>(held_->made.value());
       return 0;
     } else {
-      return held_->value();
+      return held_->made.value();
     }
   }
 
@@ -75,7 +81,7 @@ class link_to final : public stream_link {
 
  private:
   Stream& stream_;
-  slot<held> held_;
+  slot<holder> held_;
 };
 
 /// An operation that goes through a link, as often as it needs. `Base` is `operation` or
