@@ -25,6 +25,8 @@ weft_compiled_dep = declare_dependency(
 )
 meson.override_dependency('weft-compiled', weft_compiled_dep)
 
+install_data('weft-gdb.py', install_dir: get_option('datadir') / 'weft')
+
 pkgconfig = import('pkgconfig')
 pkgconfig.generate(
   name: 'weft',

@@ -7,7 +7,7 @@ export WEFT_JOBS=${WEFT_JOBS:-$(nproc)}
 
 library_packages=(g++ libfmt-dev liburing-dev)
 meson_packages=("${library_packages[@]}" meson ninja-build pkgconf python3)
-test_packages=("${meson_packages[@]}" catch2 libssl-dev relacy-dev socat)
+test_packages=("${meson_packages[@]}" catch2 gdb libssl-dev relacy-dev socat)
 lint_packages=("${test_packages[@]}" clang-format-19 clang-tidy-19 flake8 git mypy shellcheck)
 packaging_packages=("${meson_packages[@]}" clang-19 cmake git libssl-dev xz-utils)
 
