@@ -1,0 +1,14 @@
+"""Every case, with its parameters and targets."""
+
+import re
+
+from ..case import Case
+from . import io, latency, scheduler
+
+
+def choose(pattern: str | None, quick: bool) -> list[Case]:
+    """The cases whose names match at their start. With no pattern, --quick takes the headlines."""
+    cases = [*scheduler.headline(), *latency.headline(), *io.headline()]
+    if pattern or not quick:
+        cases += [*scheduler.others(), *latency.others(), *io.others()]
+    return [case for case in cases if re.match(pattern or "", case.name)]
