@@ -28,6 +28,8 @@ WEFT_INLINE std::span<std::byte> flush_operation::next_step() {
       return {};
     }
     bytes.consume(std::min(*sent, bytes.size()));
+    // TLS may have taken all and sent only a part. An empty write sends the rest.
+    if (bytes.size() == 0) return bytes.room(1).first(0);
   }
   buffer_.unsettled = bytes.size() > 0;
   return bytes.bytes();

@@ -128,7 +128,7 @@ class linked_operation : public Base {
   linked_operation(linked_operation&&) = default;
   ~linked_operation() = default;
 
-  /// The bytes for the stream's next operation, or none if this one is over.
+  /// The bytes for the stream's next operation, or a null span if this one is over.
   virtual std::span<std::byte> next_step() = 0;
   /// Takes the value of the stream's operation.
   virtual void step_done(std::size_t count) noexcept = 0;
@@ -140,7 +140,7 @@ class linked_operation : public Base {
   /// False if it is over instead.
   bool make_next() {
     const std::span<std::byte> bytes = next_step();
-    if (bytes.empty()) return false;
+    if (bytes.data() == nullptr) return false;
     link_.make(bytes);
     link_.current->task = this->task;
     link_.current->on_wake = resumption::retry;
