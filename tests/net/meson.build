@@ -18,3 +18,7 @@ if get_option('samples')
     )
   endforeach
 endif
+
+if openssl.found()
+  suites += {'tls': files('tls_test.cpp')}
+endif
