@@ -5,6 +5,7 @@ samples = [
   'diagnose',
   'callback',
   'checksum',
+  'redis',
 ]
 
 sample_programs = {}

@@ -53,6 +53,9 @@ foreach name, sources : suites
 endforeach
 
 subdir('model')
+if get_option('samples')
+  subdir('samples')
+endif
 
 test('layout', find_program('python3'), args: files('layout_test.py'), suite: 'layout')
 
