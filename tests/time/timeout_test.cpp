@@ -60,7 +60,7 @@ TEST_CASE("a zero timeout tries an operation once") {
 TEST_CASE("a zero timeout tries work once, however many tasks are ready") {
   const weft::channel<int> plenty(weft::unbounded);
   const auto receive = [&]() -> task<> { co_await plenty.recv(); };
-  weft::executor ex({.workers = 1});
+  weft::executor ex(scattered(GENERATE(1U, 3U)));
   const auto spin = []() -> task<> {
     for (;;) co_await weft::yield();
   };

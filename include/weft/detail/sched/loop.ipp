@@ -32,8 +32,14 @@ WEFT_INLINE bool must_withdraw(worker& self, task_block& task) noexcept {
   timer* alarm = task.waiting->alarm();
   if (alarm == nullptr || alarm->deadline == never) return;
   alarm->task = &task;
-  self.timers.insert(*alarm);
   task.state = task_block::phase::parked_timed;
+  if (alarm->deadline <= self.served_at && self.successor != nullptr) {
+    // Otherwise another worker could cancel the new child before its first operation.
+    self.serve_at_turn = 0;
+    alarm = std::exchange(self.reprieved, alarm);
+    if (alarm == nullptr) return;
+  }
+  self.timers.insert(*alarm);
   if (alarm->deadline < self.next_deadline) self.next_deadline = alarm->deadline;
 }
 

@@ -53,6 +53,15 @@ WEFT_INLINE void collect(worker& host, nanoseconds time) noexcept {
   fire_timers(host, time);
 }
 
+/// A reprieve lasts as long as each turn only starts a deeper child.
+WEFT_INLINE void review_reprieve(worker& self) noexcept {
+  if (self.successor != nullptr && self.successor->resume == resumption::start) {
+    self.serve_at_turn = 0;
+  } else {
+    self.timers.insert(*std::exchange(self.reprieved, nullptr));
+  }
+}
+
 [[gnu::noinline]] WEFT_INLINE void serve(worker& self) noexcept {
   const bool ticked = (self.lock.peek() & worker_lock::tick) != 0;
   if (ticked) self.lock.lower(worker_lock::tick);
@@ -67,6 +76,7 @@ WEFT_INLINE void collect(worker& host, nanoseconds time) noexcept {
     self.slice_start = time;
   }
 
+  if (self.reprieved != nullptr) review_reprieve(self);
   collect(self, time);
   if (ticked) self.queue.age_forks();
   if (self.home.groups.size() > 1) {

@@ -6,7 +6,12 @@
 namespace weft::detail {
 
 [[gnu::noinline]] WEFT_INLINE void disarm(worker& host, task_block& task) noexcept {
-  host.timers.remove(*task.waiting->alarm());
+  timer* alarm = task.waiting->alarm();
+  if (alarm == host.reprieved) {
+    host.reprieved = nullptr;
+  } else {
+    host.timers.remove(*alarm);
+  }
 }
 
 /// The message may end the pool's last task, so a stranger keeps the pool alive until it is done.

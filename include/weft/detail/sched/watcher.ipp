@@ -92,6 +92,15 @@ WEFT_INLINE bool watcher::can_help(const worker& helper, bool victim_is_stuck,
   return helper.idle || (victim_is_stuck && time - helper.served_at < pool_.tick_period() * 3 / 2);
 }
 
+/// Whether a worker gets through its line within a moment, so that nothing there has waited. If so,
+/// it also sees the tick and serves itself.
+WEFT_INLINE bool is_moving(const worker& suspect) noexcept {
+  const std::uint64_t cleared_at = suspect.turns + std::max(suspect.queue.length(), 1U);
+  for (backoff wait; !wait.tired(); wait.pause())
+    if (suspect.turns >= cleared_at) return true;
+  return false;
+}
+
 WEFT_INLINE nanoseconds watcher::inspect(worker& suspect, nanoseconds time) noexcept {
   if (suspect.idle) return never;
   const std::uint32_t attention = suspect.lock.raise(worker_lock::tick);
@@ -107,6 +116,7 @@ WEFT_INLINE nanoseconds watcher::inspect(worker& suspect, nanoseconds time) noex
 
   if ((attention & worker_lock::mail) != 0 || suspect.next_deadline <= time ||
       has_spare_work(suspect) || suspect.io->has_work()) {
+    if (!stuck && is_moving(suspect)) return never;
     // The interrupt makes the owner post its completions, a moment after the call returns.
     const bool nudge = suspect.io->held_by_owner();
     if (nudge) heavy_barrier();

@@ -92,6 +92,7 @@ struct worker : immovable {
   published<std::uint8_t> group;           // Whose tasks `queue` holds.
   alignas(cache_line) run_queue queue;
   deadline_heap timers;
+  timer* reprieved = nullptr;  // Due, but kept out of the heap until its work has had one try.
   published<std::uint32_t> shelved;  // How many queues on the shelf hold tasks.
 
   // The worker's own thread again, but not on every turn.
