@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import groupby
 
-import gdb  # type: ignore
+import gdb
 
 # What the waits that users meet most are called. Any other is shown by its class.
 WAIT_NAMES = {
@@ -25,6 +25,7 @@ WAIT_NAMES = {
     "task_end": "joining a task",
     "lock_operation": "lock mutex",
     "send_operation": "send on channel",
+    "send_copy_operation": "send on channel",
     "receive_operation": "recv on channel",
     "blocking_operation": "a blocking call",
 }
@@ -45,7 +46,7 @@ class Struct:
         for each in self.type.fields():
             inner = each.type.strip_typedefs()
             anonymous = not each.name and inner.code == gdb.TYPE_CODE_UNION
-            if each.name == member or (anonymous and member in inner.keys()):
+            if member in [one.name for one in (inner.fields() if anonymous else [each])]:
                 return int(each.bitpos) // 8
         raise gdb.GdbError(f"weft-dump does not fit this version of Weft: there is no {member}")
 
@@ -64,8 +65,8 @@ def text_at(address: int) -> str:
 
 
 def enumerator(enum: str, name: str) -> int:
-    full = "weft::detail::" + enum
-    return int(gdb.lookup_type(full)[f"{full}::{name}"].enumval)
+    [found] = [each for each in Struct(enum).type.fields() if str(each.name).endswith("::" + name)]
+    return int(found.enumval)
 
 
 def without_templates(name: str) -> str:
@@ -120,7 +121,7 @@ class Reader:
         """The class of a polymorphic object, or "" if there is none at that address."""
         table = read(address)
         if table not in self.classes:
-            symbol = gdb.execute(f"info symbol {table}", to_string=True)
+            symbol = gdb.execute(f"info symbol {table}", to_string=True) or ""
             found = re.match(r"vtable for (?:\w+::|final_arm<)*(\w+)", symbol)
             self.classes[table] = found[1] if found else ""
         return self.classes[table]
@@ -261,7 +262,7 @@ def examples(values: list[str], separator: str) -> str:
     return separator.join(values[:MOST_EXAMPLES]) + (", ..." if values[MOST_EXAMPLES:] else "")
 
 
-class WeftDump(gdb.Command):  # type: ignore
+class WeftDump(gdb.Command):
     """Print the task tree of each Weft executor: names, states, waits and await chains."""
 
     def __init__(self) -> None:

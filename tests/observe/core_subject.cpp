@@ -16,7 +16,7 @@ task<> receive(weft::channel<int> line) { co_await line.recv(); }
 task<> handle(weft::channel<int> line) { co_await receive(line); }
 
 task<> handle_in_time(weft::channel<int> line) {
-  co_await weft::attempt(weft::with_timeout(1h, handle, line));
+  static_cast<void>(co_await weft::attempt(weft::with_timeout(1h, handle, line)));
 }
 
 task<> lock_twice(weft::mutex& lock) {

@@ -20,7 +20,7 @@ task<> nest(int depth) {
 }
 
 task<> recurse(int depth) {
-  if (depth == 0) co_await forever();
+  if (depth == 0) co_return co_await forever();
   co_await recurse(depth - 1);
 }
 
@@ -65,7 +65,8 @@ task<> churn(std::uint64_t seed, weft::mutex& lock, const flag& stop, std::atomi
       };
       co_await weft::with_scope({.name = "a scope with a long name"}, body);
     } else if (choice == 2) {
-      co_await weft::attempt(weft::with_timeout(20us, outer, silent));
+      const auto ended = co_await weft::attempt(weft::with_timeout(20us, outer, silent));
+      EXPECT(!ended);
     } else if (choice == 3) {
       co_await echo_byte(lock);
     } else if (choice == 4) {
@@ -226,10 +227,10 @@ TEST_CASE("dumps from threads and tasks see every lasting task while others come
     ex.spawn({.name = "lasting"}, outer, weft::channel<int>(0)).detach();
   dump_of_waiting(ex, 600);
 
-  std::vector<weft::join_handle<>> load;
-  for (std::uint64_t index = 0; index < 6; ++index)
-    load.push_back(ex.spawn({.group = index == 0 ? side : weft::group()},
-                            churn(seed() + index, lock, stop, rounds)));
+  std::vector<weft::join_handle<>> load(6);
+  for (std::uint64_t index = 0; index < load.size(); ++index)
+    load[index] = ex.spawn({.group = index == 0 ? side : weft::group()},
+                           churn(seed() + index, lock, stop, rounds));
   const auto look = [&] {
     EXPECT(has(ex.dump(), "300 tasks \"lasting\", waiting: recv on channel"));
     EXPECT(ex.stats().groups[0].tasks_alive >= 600);

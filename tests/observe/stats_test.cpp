@@ -15,7 +15,10 @@ task<> yield_times(int count) {
   while (count-- > 0) co_await weft::yield();
 }
 
-task<> time_out() { co_await weft::attempt(weft::with_timeout(1ms, weft::sleep(1h))); }
+task<> time_out() {
+  const auto slept = co_await weft::attempt(weft::with_timeout(1ms, weft::sleep(1h)));
+  EXPECT(!slept);
+}
 
 }  // namespace
 
@@ -104,7 +107,8 @@ TEST_CASE("steals, sleeps and I/O are counted") {
     co_await other;
     auto ends = weft::unix_stream::pair();
     char byte[1];
-    co_await weft::attempt(weft::with_timeout(1ms, ends.first.read(byte)));
+    const auto got = co_await weft::attempt(weft::with_timeout(1ms, ends.first.read(byte)));
+    EXPECT(!got);
   });
   eventually([&] { return ex.stats().sleeps > 0 && ex.stats().steals + ex.stats().rescues > 0; });
   const weft::executor_stats stats = ex.stats();

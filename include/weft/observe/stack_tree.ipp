@@ -73,8 +73,9 @@ WEFT_INLINE void stack_tree::write_heading(const stack& first, const stack& last
   constexpr const char* states[] = {"waiting:", "ready to run", "not started", "running"};
   text += fmt::format(", {}{}", last.cancelled ? "cancelled, " : "",
                       states[static_cast<int>(last.state)]);
+  const std::string next_line = fmt::format("\n{}  or ", indent);
   for (const std::string& detail : last.details.values)
-    text += (&detail == last.details.values.data() ? " " : '\n' + indent + "  or ") + detail;
+    text.append(&detail == last.details.values.data() ? " " : next_line).append(detail);
   text += last.details.has_more ? ", and so on\n" : "\n";
 }
 
