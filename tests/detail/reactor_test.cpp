@@ -75,9 +75,9 @@ TEST_CASE("thousands of reads on a tiny ring all time out") {
     std::generate(all.begin(), all.end(), unix_ends);
     const auto deadline = weft::clock::now() + 30ms;
     char byte[1];
-    std::vector<task<std::error_code>> reads;
-    for (std::size_t index = 0; index < 5000; ++index)
-      reads.push_back(error_of(weft::with_deadline(deadline, all[index % 100].near.read(byte))));
+    std::vector<task<std::error_code>> reads(5000);
+    for (std::size_t index = 0; index < reads.size(); ++index)
+      reads[index] = error_of(weft::with_deadline(deadline, all[index % 100].near.read(byte)));
     const auto errors = co_await weft::when_all(reads);
     EXPECT(std::count(errors.begin(), errors.end(), weft::errc::deadline) == 5000);
   });

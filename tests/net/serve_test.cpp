@@ -157,7 +157,7 @@ TEST_CASE("a flooded server slows its senders, and still answers a quiet peer") 
       }
     };
     auto server = weft::spawn(weft::serve(listener, slowly, {.grace = 0s}));
-    const std::string flood(32'000'000, 'x');
+    const std::vector<char> flood(32'000'000);
     std::vector<tcp_stream> senders(3);
     for (tcp_stream& each : senders) each = co_await tcp_stream::connect(listener.local_address());
     const auto send = [&](tcp_stream& sender) -> task<> {

@@ -17,8 +17,9 @@ namespace detail {
 template <class Number>
 std::optional<Number> whole_number(std::string_view text) noexcept {
   Number number{};
-  const char* end = text.data() + text.size();
-  const auto parsed = std::from_chars(text.data(), end, number);
+  const char* first = text.data();
+  const char* end = first + text.size();
+  const auto parsed = std::from_chars(first, end, number);
   return parsed.ec == std::errc{} && parsed.ptr == end ? std::optional(number) : std::nullopt;
 }
 

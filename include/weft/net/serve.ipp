@@ -8,8 +8,9 @@ namespace weft {
 
 WEFT_INLINE const event& draining() noexcept {
   if (const auto* shared = detail::server::current.get()) return (*shared)->draining;
-  static const auto* const never_set = new event;  // Tasks may wait on it during exit.
-  return *never_set;
+  static detail::storage<event> place;  // Never destroyed: tasks may wait on it during exit.
+  static const event& never_set = place.construct();
+  return never_set;
 }
 
 namespace detail {

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 #include <weft/detail/base/config.hpp>
+#include <weft/detail/base/slot.hpp>
 
 namespace weft::detail {
 
@@ -58,8 +59,9 @@ class system_calls : immovable {
 
 /// The kernel's.
 WEFT_PROCESS_WIDE inline system_calls& kernel_calls() noexcept {
-  static auto* const kernel = new system_calls;  // A socket may be closed during exit.
-  return *kernel;
+  static storage<system_calls> place;  // Never destroyed: a socket may be closed during exit.
+  static system_calls& kernel = place.construct();
+  return kernel;
 }
 
 /// While set, the descriptors that this thread makes use it, for all their life.
