@@ -5,7 +5,9 @@ samples = [
   'diagnose',
   'callback',
   'checksum',
+  'retry_bug',
   'redis',
+  'priorities',
 ]
 
 sample_programs = {}
@@ -13,3 +15,15 @@ foreach name : samples
   program = executable(name, name + '.cpp', dependencies: [weft_compiled_dep, openssl])
   sample_programs += {name: program}
 endforeach
+
+# These two need more than Weft does, and are left out where that is missing.
+if openssl.found()
+  sample_programs += {
+    'proxy': executable('proxy', 'proxy.cpp', dependencies: [weft_compiled_dep, openssl]),
+  }
+endif
+if cpp.has_header('boost/beast/http/basic_parser.hpp')
+  sample_programs += {
+    'http': executable('http', 'http.cpp', 'http/request_parser.cpp', dependencies: weft_compiled_dep),
+  }
+endif

@@ -1,0 +1,91 @@
+// What the scheduler's own policy costs per task on more workers than any test machine has.
+
+#include <fmt/core.h>
+
+#include "sim/common.hpp"
+
+using namespace std::chrono_literals;
+using namespace weft;
+
+namespace {
+
+constexpr int leaves = 1024;
+
+task<> compute() {
+  for (int turn = 0; turn < 24; ++turn) co_await yield();
+}
+
+task<> burst() {
+  co_await with_scope([](scope& tasks) -> task<> {
+    for (int count = 0; count < leaves; ++count) tasks.spawn(compute);
+    co_return;
+  });
+}
+
+task<> recursion(int size) {
+  if (size == 1) co_return co_await compute();
+  co_await yield();
+  co_await when_all(recursion(size / 2), recursion(size / 2));
+}
+
+/// Too little work for the workers, so most of them should stay asleep.
+task<> trickle() {
+  for (int count = 0; count < leaves / 16; ++count) {
+    co_await when_all(compute, compute, compute, compute);
+    co_await sleep(1ms);
+  }
+}
+
+struct per_task {
+  double steal_attempts;
+  double seizures;
+  double wakeups;
+  std::size_t workers_used;
+};
+
+per_task measure(std::string_view name, unsigned workers) {
+  const sim_options chosen{
+      .seed = 1, .workers = workers, .turn_time = 50us, .shuffle = false, .unfenced_locks = true};
+  const executor_stats stats = simulate(chosen, [&]() -> task<executor_stats> {
+    task<> work = name == "burst" ? burst() : name == "trickle" ? trickle() : recursion(leaves);
+    co_await work;
+    co_await sleep(1s);  // Every wake-up has then ended in a sleep.
+    co_return this_executor().stats();
+  });
+  const auto share = [&](std::uint64_t count) {
+    return static_cast<double>(count) / static_cast<double>(stats.tasks_spawned);
+  };
+  const auto used = std::ranges::count_if(stats.workers,
+                                          [](const worker_stats& each) { return each.yields > 0; });
+  return {share(stats.steal_attempts), share(stats.seizures), share(stats.sleeps - workers),
+          static_cast<std::size_t>(used)};
+}
+
+}  // namespace
+
+TEST_CASE("steal attempts, seizures and wake-ups per task grow no faster than the worker count") {
+  const std::string name = GENERATE("burst", "recursion", "trickle");
+  CAPTURE(name);
+  constexpr double noise = 0.01;
+  per_task fewer = measure(name, 16);
+  for (const unsigned workers : {64U, 256U}) {
+    CAPTURE(workers);
+    const per_task more = measure(name, workers);
+    CHECK(more.steal_attempts <= 4 * fewer.steal_attempts + noise);
+    CHECK(more.seizures <= 4 * fewer.seizures + noise);
+    CHECK(more.wakeups <= 4 * fewer.wakeups + noise);
+    // Low counts are no merit if the work did not spread.
+    CHECK((name == "trickle" ? more.workers_used <= 16 : more.workers_used >= workers / 2));
+    fewer = more;
+  }
+}
+
+TEST_CASE("print the scaling table", "[.]") {
+  for (const char* name : {"burst", "recursion", "trickle"}) {
+    for (const unsigned workers : {16U, 64U, 256U}) {
+      const per_task counts = measure(name, workers);
+      fmt::print("| {} | {} | {} | {:.3f} | {:.3f} | {:.3f} |\n", name, workers,
+                 counts.workers_used, counts.steal_attempts, counts.seizures, counts.wakeups);
+    }
+  }
+}
