@@ -8,7 +8,7 @@ export WEFT_JOBS=${WEFT_JOBS:-$(nproc)}
 library_packages=(g++ libfmt-dev liburing-dev)
 meson_packages=("${library_packages[@]}" meson ninja-build pkgconf python3)
 test_packages=("${meson_packages[@]}" catch2 gdb libssl-dev relacy-dev socat)
-test_packages+=(curl libboost-dev nginx-light openssl redis-tools wrk) # For the samples.
+test_packages+=(curl libboost-dev nginx openssl redis-tools wrk) # For the samples.
 lint_packages=("${test_packages[@]}" clang-format-19 clang-tidy-19 flake8 git mypy shellcheck
   python3-typeshed)
 packaging_packages=("${meson_packages[@]}" clang-19 cmake git libssl-dev xz-utils)

@@ -1,5 +1,8 @@
 # Each runs a sample against real clients, and starts whatever servers it needs by itself.
-foreach name : ['redis']
+foreach name : ['redis', 'proxy', 'http', 'priorities']
+  if name not in sample_programs
+    continue
+  endif
   foreach backend : ['io_uring', 'epoll']
     test(
       name + '-sample-' + backend,

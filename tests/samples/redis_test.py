@@ -134,7 +134,8 @@ class Redis(SampleTest):
     def test_clients_that_vanished_while_blocked_take_nothing(self):
         for round_, resets in enumerate([0, 1] * 50):
             gone = self.blocked_on("jobs")
-            gone.socket.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", resets, 0))
+            linger = struct.pack("ii", resets, 0)
+            gone.socket.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, linger)
             if round_ % 4 < 2:
                 ask(self.peer, "PING")  # Most likely, it is in line after this.
             gone.close()
