@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <optional>
+#include <string>
 #include <utility>
 #include <weft/core/nursery.hpp>
 #include <weft/time/clock.hpp>
@@ -39,6 +40,10 @@ class timed final : public operation_wrapper<Inner> {
   timer* alarm() noexcept override {
     timer* inner = this->inner_.alarm();
     return inner != nullptr && inner->deadline <= timer_.deadline ? inner : &timer_;
+  }
+
+  std::string describe() const override {
+    return Inner::has_children && timer_.fired ? "work under a timeout" : base::describe();
   }
 
   WEFT_HOT std::int16_t outcome() noexcept {
