@@ -32,7 +32,7 @@ class sleep_operation : public selectable {
   bool withdraw(worker& /*self*/) noexcept override { return true; }
   timer* alarm() noexcept override { return &timer_; }
   std::string describe() const override { return "sleep " + describe_deadline(timer_.deadline); }
-  std::int16_t outcome() noexcept { return timer_.fired ? 0 : status; }
+  std::int16_t outcome() noexcept { return timer_.fired ? std::int16_t{0} : status; }
   void value() const noexcept {}
 
   bool try_now(worker& /*self*/) noexcept override {
