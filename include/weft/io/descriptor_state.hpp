@@ -30,9 +30,10 @@ struct descriptor_user {
 
 /// How a descriptor's bytes travel.
 enum class transport : std::uint8_t {
-  socket,  // Receives go through the ring. Sends, which rarely wait, are direct calls.
-  polled,  // Direct `read` and `write` calls, with polls between them.
-  file,    // All goes through the ring. Without one, `perform` would block.
+  socket,       // Receives go through the ring. Sends, which rarely wait, are direct calls.
+  polled,       // Direct `read` and `write` calls, with polls between them.
+  file,         // All goes through the ring, or without one to a blocking thread.
+  shared_file,  // Always the latter: a ring does not lock the position against other writers.
 };
 
 class descriptor_state : immovable {
@@ -66,6 +67,8 @@ class descriptor_state : immovable {
   const int fd;
   const transport kind;
   published<bool> drained;  // The last read did not fill its buffer, so the next will wait.
+  // Of a `transport::file`. The ring loses the kernel's when a transfer fails part of the way.
+  published<std::uint64_t> position;
 
   // Under the lock.
   bool closed = false;

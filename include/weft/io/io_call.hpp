@@ -9,10 +9,15 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
+#include <weft/core/blocking_pool.hpp>
 #include <weft/core/selectable.hpp>
 #include <weft/io/descriptor_state.hpp>
 
 namespace weft::detail {
+
+/// The pool of the worker's executor.
+blocking_pool& blocking_pool_of(worker& self) noexcept;
 
 /// A member of an operation. Functions that give a `bool` give true once the call is over, and
 /// false if `waiter` will be woken to `resume` it. It may move only before its first use.
@@ -32,7 +37,8 @@ class io_call : descriptor_user {
     flags_ = flags;
     request.data = const_cast<void*>(data);
     request.size = static_cast<std::uint32_t>(std::min(size, largest_transfer));
-    request.offset = offset;
+    advances_ = target_.kind == transport::file && offset == io_request::current_position;
+    request.offset = advances_ ? target_.position.get() : offset;
   }
 
   descriptor_state& target() const noexcept { return target_; }
@@ -66,6 +72,8 @@ class io_call : descriptor_user {
 
   /// Asks a call that is under way, and any later one, to end with `aborted`.
   void interrupt(worker& self) noexcept;
+  /// Between calls: lets the next one go ahead after all.
+  void forget_interrupt() noexcept { interrupted_ = false; }
 
   /// Makes the call directly. False, and nothing will follow, if it would have to wait.
   bool try_directly(worker* self) noexcept;
@@ -76,19 +84,25 @@ class io_call : descriptor_user {
 
  private:
   static constexpr std::size_t largest_transfer = 0x7ffff000;  // The kernel's, and it fits an int.
+  // A worker copies this much from the page cache in about the time of a trip to another thread.
+  static constexpr std::size_t largest_cached_read = 262144;
 
   bool uses_ring(const worker& self) const noexcept;
+  bool uses_thread(const worker& self) const noexcept;
+  bool offload(worker& self) noexcept;
   bool submit(worker& self, bool as_poll) noexcept;
   int perform() noexcept;
   bool conclude(int result) noexcept;
 
   descriptor_state& target_;
+  std::unique_ptr<blocking_job> job_;  // The latest that was offloaded.
   io_kind kind_ = io_kind::poll;  // `request` has these two only while it is not a poll for them.
   int flags_ = 0;
   std::int16_t status_ = 0;
   bool entered_ = false;
   bool referenced_ = false;
   bool interrupted_ = false;
+  bool advances_ = false;  // Whether it moves the target's `position`.
 };
 
 /// Gives `action(fd)`, a result with errors negated, while the number is safe from a close on

@@ -1,7 +1,10 @@
 #pragma once
 
 #include <poll.h>
+#include <sys/uio.h>
 
+#include <new>
+#include <weft/core/executor.hpp>
 #include <weft/detail/os/clock.hpp>
 #include <weft/detail/sched/service.hpp>
 #include <weft/io/io_call.hpp>
@@ -46,6 +49,35 @@ WEFT_INLINE bool io_call::uses_ring(const worker& self) const noexcept {
           target_.kind == transport::file);
 }
 
+WEFT_INLINE blocking_pool& blocking_pool_of(worker& self) noexcept {
+  return static_cast<executor*>(self.home.facade)->blocking_pool();
+}
+
+WEFT_INLINE bool io_call::uses_thread(const worker& self) const noexcept {
+  return target_.kind >= transport::file && !uses_ring(self);
+}
+
+WEFT_INLINE bool io_call::offload(worker& self) noexcept {
+  struct job final : blocking_job {
+    explicit job(io_call& its_call) noexcept : call(its_call) {}
+    void run() noexcept override { call.request.result = call.perform(); }
+    io_call& call;
+  };
+  if (!enter(target_.hold(&self))) return true;
+  if (kind_ == io_kind::read && request.size <= largest_cached_read) {
+    const iovec piece{request.data, request.size};
+    const auto at = static_cast<off_t>(request.offset);
+    // Some kernels give 0 for bytes that are merely not cached.
+    if (const ssize_t cached = ::preadv2(target_.fd, &piece, 1, at, RWF_NOWAIT); cached > 0)
+      return conclude(static_cast<int>(cached));
+  }
+  request.kind = kind_;
+  job_.reset(new (std::nothrow) job(*this));
+  wait& waiter = *static_cast<wait*>(request.waiter);
+  status_ = static_cast<std::int16_t>(job_ ? blocking_pool_of(self).submit(*job_, waiter) : ENOMEM);
+  return status_ != 0;
+}
+
 WEFT_INLINE bool io_call::submit(worker& self, bool as_poll) noexcept {
   request.fd = target_.fd;
   request.kind = as_poll ? io_kind::poll : kind_;
@@ -74,6 +106,7 @@ WEFT_INLINE bool io_call::conclude(int result) noexcept {
   if (result == -EAGAIN || result == -EINTR) return false;
   request.result = result;
   status_ = static_cast<std::int16_t>(result < 0 ? -result : 0);
+  if (advances_ && result > 0) target_.position += count();
   if (kind_ == io_kind::receive) target_.drained = result > 0 && count() < request.size;
   return true;
 }
@@ -90,6 +123,7 @@ WEFT_INLINE bool io_call::begin(worker& self, wait& waiter, bool expect_wait) no
   request.waiter = &waiter;
   request.expect_wait = expect_wait;
   if (uses_ring(self)) return submit(self, false);
+  if (uses_thread(self)) return offload(self);
   return (!expect_wait && try_directly(&self)) || submit(self, true);
 }
 
@@ -98,6 +132,7 @@ WEFT_INLINE bool io_call::resume(worker& self) noexcept {
   const bool cancelled = result == -ECANCELED;  // By us, by a close, or by the kernel unasked.
   if (request.kind != kind_ && result >= 0) result = perform();
   if (!cancelled && conclude(result)) return true;
+  if (!interrupted_ && uses_thread(self)) return offload(self);
   if (!interrupted_) return submit(self, result == -EAGAIN || !uses_ring(self));
   status_ = wait::aborted;
   return true;
@@ -105,6 +140,11 @@ WEFT_INLINE bool io_call::resume(worker& self) noexcept {
 
 WEFT_INLINE void io_call::interrupt(worker& self) noexcept {
   interrupted_ = true;
+  if (job_ && blocking_pool_of(self).withdraw(*job_, false) == blocking_pool::recall::removed) {
+    job_.reset();
+    request.result = -ECANCELED;
+    wake(&self, *static_cast<wait*>(request.waiter));
+  }
   if (ring == nullptr) return;
   const visit inside(*ring, &self);  // The task may have been stolen since it submitted.
   ring->io->cancel(request);
