@@ -28,9 +28,15 @@
 #include <weft/detail/sched/watcher.ipp>
 #include <weft/io/buffered_reader.ipp>
 #include <weft/io/buffered_writer.ipp>
+#include <weft/io/child_state.ipp>
 #include <weft/io/descriptor_state.ipp>
+#include <weft/io/directory.ipp>
+#include <weft/io/file.ipp>
+#include <weft/io/file_operations.ipp>
 #include <weft/io/io_call.ipp>
 #include <weft/io/io_operation.ipp>
+#include <weft/io/pipe.ipp>
+#include <weft/io/process.ipp>
 #include <weft/io/signal_set.ipp>
 #include <weft/io/write_operation.ipp>
 #include <weft/net/address.ipp>

@@ -28,6 +28,9 @@
 #include <weft/io/buffered_writer.hpp>
 #include <weft/io/copy.hpp>
 #include <weft/io/descriptor.hpp>
+#include <weft/io/file.hpp>
+#include <weft/io/pipe.hpp>
+#include <weft/io/process.hpp>
 #include <weft/io/signal_set.hpp>
 #include <weft/io/stream.hpp>
 #include <weft/net/address.hpp>

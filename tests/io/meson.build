@@ -2,6 +2,9 @@ suites += {
   'io': files(
     'buffered_test.cpp',
     'cancel_test.cpp',
+    'file_test.cpp',
+    'pipe_test.cpp',
+    'process_test.cpp',
     'signal_set_test.cpp',
     'stream_test.cpp',
   ),

@@ -1,4 +1,4 @@
-// Files for one test.
+// Files and a process for one test.
 
 #pragma once
 
@@ -9,6 +9,8 @@
 #include <string>
 #include <weft/detail/base/check.hpp>
 #include <weft/detail/base/config.hpp>
+
+#include "support/test.hpp"
 
 namespace weft_test {
 
@@ -31,6 +33,13 @@ inline std::string contents_of(const std::string& path) {
   std::ostringstream text;
   text << std::ifstream(path).rdbuf();
   return text.str();
+}
+
+/// Runs `body` in a new process, which has no children, and checks that its EXPECTs hold.
+inline void in_scratch_process(const std::function<void()>& body) {
+  const child_result child = run_in_child(body);
+  INFO(child.errors);
+  CHECK(child.succeeded());
 }
 
 }  // namespace weft_test
