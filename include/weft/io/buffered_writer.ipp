@@ -32,7 +32,7 @@ WEFT_INLINE std::span<std::byte> flush_operation::next_step() {
     if (bytes.size() == 0) return bytes.room(1).first(0);
   }
   buffer_.unsettled = bytes.size() > 0;
-  return bytes.bytes();
+  return buffer_.unsettled ? bytes.bytes() : std::span<std::byte>();
 }
 
 WEFT_INLINE void flush_operation::step_done(std::size_t /*count*/) noexcept {

@@ -116,6 +116,7 @@ class linked_operation : public Base {
   }
 
   timer* alarm() noexcept override { return link_.current->alarm(); }
+  family* children() noexcept override { return link_.current->children(); }
   std::int16_t outcome() noexcept { return failure_ != 0 ? failure_ : this->status; }
 
   std::string describe() const override {
