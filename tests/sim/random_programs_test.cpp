@@ -39,8 +39,8 @@ class program {
     require(heard_ == text_, "each byte that was written arrives once, in order");
     require(greeted_ == dials, "each connection is accepted once");
     require(witness_.use_count() == 1, "every frame is destroyed");
-    co_await with_timeout(0s, lock_.lock());
-    co_await with_timeout(0s, permits_.acquire(2));
+    const auto unlocked = co_await with_timeout(0s, lock_.lock());
+    const auto all_permits = co_await with_timeout(0s, permits_.acquire(2));
     co_return log_ + this_executor().dump();
   }
 

@@ -40,6 +40,7 @@ struct per_task {
   double steal_attempts;
   double seizures;
   double wakeups;
+  double tasks;
   std::size_t workers_used;
 };
 
@@ -52,12 +53,11 @@ per_task measure(std::string_view name, unsigned workers) {
     co_await sleep(1s);  // Every wake-up has then ended in a sleep.
     co_return this_executor().stats();
   });
-  const auto share = [&](std::uint64_t count) {
-    return static_cast<double>(count) / static_cast<double>(stats.tasks_spawned);
-  };
+  const auto tasks = static_cast<double>(stats.tasks_spawned);
+  const auto share = [&](std::uint64_t count) { return static_cast<double>(count) / tasks; };
   const auto used = std::ranges::count_if(stats.workers,
                                           [](const worker_stats& each) { return each.yields > 0; });
-  return {share(stats.steal_attempts), share(stats.seizures), share(stats.sleeps - workers),
+  return {share(stats.steal_attempts), share(stats.seizures), share(stats.sleeps - workers), tasks,
           static_cast<std::size_t>(used)};
 }
 
@@ -73,7 +73,9 @@ TEST_CASE("steal attempts, seizures and wake-ups per task grow no faster than th
     const per_task more = measure(name, workers);
     CHECK(more.steal_attempts <= 4 * fewer.steal_attempts + noise);
     CHECK(more.seizures <= 4 * fewer.seizures + noise);
-    CHECK(more.wakeups <= 4 * fewer.wakeups + noise);
+    // One wake-up for each worker is the least that spreads the work, so a ratio has no slack. It
+    // also has one step, past the 64 or so workers that a search visits before it gives up.
+    CHECK(more.wakeups <= (name == "trickle" ? fewer.wakeups + noise : 2.5 * workers / more.tasks));
     // Low counts are no merit if the work did not spread.
     CHECK((name == "trickle" ? more.workers_used <= 16 : more.workers_used >= workers / 2));
     fewer = more;

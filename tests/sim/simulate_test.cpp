@@ -244,6 +244,10 @@ TEST_CASE("what is not simulated is refused by name") {
   };
   CHECK(refusal([] { const executor other; }) == "weft: another executor is not simulated");
   CHECK(refusal([] { descriptor::adopt(0); }) == "weft: adopting a descriptor is not simulated");
+  CHECK(refusal([] { std::ignore = file::open("data"); }) == "weft: file::open is not simulated");
+  CHECK(refusal([] { std::ignore = process::spawn({"true"}); }) ==
+        "weft: process::spawn is not simulated");
+  CHECK(refusal([] { const signal_set signals{SIGUSR1}; }) == "weft: signal_set is not simulated");
   CHECK_THAT(refusal([] { simulate(yield()); }), contains("inside another"));
   const auto block_on_a_task = []() -> task<> {
     auto sleeper = spawn(sleep(1h));
