@@ -63,3 +63,26 @@ TEST_CASE("attempts nest, and the inner one takes the error") {
   REQUIRE(nested.has_value());
   CHECK(nested->error() == weft::errc::deadline);
 }
+
+namespace {
+/// Never ends by itself, and cancels its task if it is asked a second time how it ended. That
+/// stands for another thread, whose cancel can come at any moment.
+struct cancelled_late final : weft::detail::operation {
+  bool start(weft::detail::worker& /*self*/) const noexcept { return false; }
+  bool withdraw(weft::detail::worker& /*self*/) noexcept override { return true; }
+  std::string describe() const override { return "a late cancel"; }
+  void value() const noexcept {}
+  std::int16_t outcome() noexcept {
+    if (std::exchange(asked_, true)) task->cancelled = true;
+    return status;
+  }
+
+ private:
+  bool asked_ = false;
+};
+}  // namespace
+
+TEST_CASE("a cancel that comes just after a timeout does not change the error of attempt") {
+  const auto late = weft::run(weft::attempt(weft::with_timeout(0s, cancelled_late())));
+  CHECK(late.error() == weft::errc::deadline);
+}

@@ -23,13 +23,16 @@ class attempted final : public operation_wrapper<Inner> {
     }
   }
 
+  /// It asks only once, as a cancel from another thread can change the answer.
   WEFT_HOT std::int16_t outcome() noexcept {
-    return !thrown_ && this->inner_.outcome() == wait::aborted ? wait::aborted : 0;
+    if (thrown_) return 0;
+    this->status = this->inner_.outcome();
+    return this->status == wait::aborted ? wait::aborted : 0;
   }
 
   WEFT_HOT result<value_of<Inner>> value() {
     if (thrown_) return unexpected(*thrown_);
-    if (const std::int16_t failure = this->inner_.outcome()) return unexpected(error_of(failure));
+    if (this->status != 0) return unexpected(error_of(this->status));
     try {
       return as_element([this]() -> decltype(auto) { return this->inner_.value(); });
     } catch (const std::system_error& error) {
