@@ -51,3 +51,24 @@ TEST_CASE("a shield hides the outer deadline, but neither task-locals nor errors
   };
   CHECK_THROWS_WITH(weft::run(key.with(1, weft::with_timeout(1h, shield(work)))), "inside");
 }
+
+TEST_CASE("shielded work sees its children's errors while the executor stops") {
+  const weft::channel<int> values;
+  values.close();
+  const auto send = [&]() -> task<> { co_await values.send(1); };
+  const auto send_in_child = [&](weft::scope& s) -> task<> {
+    s.spawn(send);
+    co_return;
+  };
+  std::error_code of_scope;
+  std::error_code of_timeout;
+  const auto clean_up = [&]() -> task<> {
+    const auto scoped = co_await weft::attempt(weft::with_scope(send_in_child));
+    of_scope = scoped.error();
+    const auto timed = co_await weft::attempt(weft::with_timeout(1h, send));
+    of_timeout = timed.error();
+  };
+  weft::executor().spawn(weft::finally(forever, clean_up)).detach();
+  CHECK(of_scope == weft::errc::closed);
+  CHECK(of_timeout == weft::errc::closed);
+}

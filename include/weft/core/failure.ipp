@@ -33,11 +33,12 @@ WEFT_INLINE bool handling_a_consequence() noexcept {
   if (was_cancelled) return;
 
   // A cancel reaches tasks one by one, so one may first see that its partner has gone. The root
-  // family of guests is the first that a stopping executor cancels.
+  // family of guests is the first that a stopping executor cancels. That counts only for a root
+  // task: a child may be behind a shield, and its error rises to the root anyway.
   worker& self = task.host();
   const bool consequence = handling_a_consequence();
   if (consequence && (task.is_cancelled() || task.parent->is_cancelled(self) ||
-                      self.home.guests.is_cancelled(self))) {
+                      (!task.parent->supervised() && self.home.guests.is_cancelled(self)))) {
     task.end = task_block::ending::cancelled;
     return;
   }
