@@ -270,3 +270,15 @@ TEST_CASE("misuse of spawn and of handles is named") {
   CHECK_THROWS_WITH(handle.done(), contains("detached or moved from"));
   CHECK_THAT(ex.run(ending_of(weft::join_handle<>())), contains("detached"));
 }
+
+TEST_CASE("a wait for a task's end still ends if the handle is detached meanwhile") {
+  weft::run(undisturbed(1, /*rescue=*/false), []() -> task<> {
+    weft::event released;
+    auto awaited = weft::spawn(released.wait());
+    auto observer = weft::spawn(awaited.finished());
+    co_await weft::yield();
+    awaited.detach();
+    released.set();
+    co_await observer;
+  });
+}

@@ -114,7 +114,8 @@ class join_handle {
   bool done() const { return block().done(); }
 
   /// Waits for the task's end without taking the result. A `select` arm. Cancelling it leaves the
-  /// task running.
+  /// task running. In a `select`, or where the wait may be cancelled or time out, the handle must
+  /// outlive it.
   [[nodiscard("await it")]] detail::final_arm<detail::task_end> finished() const {
     return detail::final_arm<detail::task_end>(block());
   }

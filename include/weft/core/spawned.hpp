@@ -70,10 +70,11 @@ class spawned : public task_block, public cache_allocated {
       const std::uint8_t flags = flags_.load(std::memory_order_relaxed);
       if ((flags & finished) != 0) [[unlikely]]
         return true;
-      // With a bias this is the last touch of the block, so the task need not take the lock.
-      flags_.store(
-          static_cast<std::uint8_t>((flags & ~has_handle) | (held.biased() ? abandoned : 0)),
-          std::memory_order_release);
+      // With a bias this is the last touch of the block, so the task need not take the lock,
+      // unless it has somebody to wake.
+      const bool unseen = held.biased() && joiners.empty();
+      flags_.store(static_cast<std::uint8_t>((flags & ~has_handle) | (unseen ? abandoned : 0)),
+                   std::memory_order_release);
       return false;
     });
     if (done) dispose(self, observed);
