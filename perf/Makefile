@@ -51,4 +51,6 @@ $(OUT)/certificate.pem:
 	openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 3650 \
 	  -subj /CN=localhost -keyout $(OUT)/key.pem -out $@
 
+include samples/rules.mk
+
 -include $(wildcard $(OUT)/*.d $(OUT)/weft-*/*.d)

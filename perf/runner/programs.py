@@ -53,7 +53,7 @@ def build(target: str) -> None:
     (OUTPUT / "logs").mkdir(parents=True, exist_ok=True)
     # Relative, since make cannot name a path that has a space in it.
     command = ["nice", "make", "-s", "-C", str(SOURCES), f"../build/perf/{target}"]
-    if target == "go":
+    if target in ("go", "go-http"):
         command.append(f"GO='{_find_go()}'")
     _run_logged(command, target.replace("/", "-"))
 

@@ -36,6 +36,7 @@ var workloads = map[string]func(){
 	"udp":            udp,
 	"tls":            echoTLS,
 	"file":           file,
+	"http":           serveHTTP,
 }
 
 func main() {

@@ -3,12 +3,12 @@
 import re
 
 from ..case import Case
-from . import io, latency, scheduler
+from . import io, latency, samples, scheduler
 
 
 def choose(pattern: str | None, quick: bool) -> list[Case]:
     """The cases whose names match at their start. With no pattern, --quick takes the headlines."""
     cases = [*scheduler.headline(), *latency.headline(), *io.headline()]
     if pattern or not quick:
-        cases += [*scheduler.others(), *latency.others(), *io.others()]
+        cases += [*scheduler.others(), *latency.others(), *io.others(), *samples.others()]
     return [case for case in cases if re.match(pattern or "", case.name)]
