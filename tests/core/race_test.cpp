@@ -1,4 +1,5 @@
 #include <memory>
+#include <thread>
 
 #include "support/tasks.hpp"
 
@@ -81,4 +82,26 @@ TEST_CASE("race refuses what only select can lose safely") {
   STATIC_REQUIRE(weft::detail::is_lossy_arm<receive>());
   STATIC_REQUIRE(weft::detail::is_lossy_arm<decltype(weft::attempt(std::declval<receive>()))>());
   STATIC_REQUIRE(!weft::detail::is_lossy_arm<decltype(weft::with_timeout(1s, forever))>());
+}
+
+TEST_CASE("a loser that fails because the winner's end of a channel went does not spoil a race") {
+  // Its destructor holds the winner up until the loser's failure has cancelled it.
+  const auto linger = [](weft::receiver<int>* end) {
+    delete end;
+    while (!weft::detail::current_task()->is_cancelled()) std::this_thread::yield();
+  };
+  using slow_end = std::unique_ptr<weft::receiver<int>, decltype(linger)>;
+  const auto consume = [](slow_end end) -> task<int> {
+    const auto item = co_await end->recv();
+    co_return *item;
+  };
+  const weft::channel<int> items;
+  const auto produce = [&]() -> task<> {
+    for (;;) co_await items.send(7);
+  };
+  weft::options chosen{.workers = 2};
+  chosen.knobs.rescue = true;
+  const auto won = weft::run(
+      chosen, race(consume(slow_end(new weft::receiver<int>(items.receiver()))), produce));
+  CHECK(std::get<0>(won) == 7);
 }

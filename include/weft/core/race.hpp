@@ -78,7 +78,8 @@ class race_operation final : public nursery {
   std::int16_t outcome() noexcept { return line_.winner != nullptr ? 0 : nursery::outcome(); }
 
   outcomes value() {
-    rethrow();
+    // The winner's arguments die before it claims the win, which a loser may notice first.
+    if (line_.winner == nullptr || !children_->error_is_consequence()) rethrow();
     return value_from<0>();
   }
 

@@ -60,6 +60,7 @@ class family : immovable {
 
   /// For the guardian, after its wake.
   const std::exception_ptr& error() const noexcept { return error_; }
+  bool error_is_consequence() const noexcept { return error_is_consequence_; }
   bool cut_short() const noexcept { return cut_short_; }
 
   adaptive_lock& lock() noexcept { return lock_; }
