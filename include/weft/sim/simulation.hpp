@@ -49,7 +49,7 @@ class WEFT_PROCESS_WIDE simulation : immovable {
     std::size_t open = 0;
   };
 
-  static const sim_options& checked(const sim_options& chosen);
+  static std::uint64_t checked_seed(const sim_options& chosen);
   void make_executor(const sim_options& chosen);
 
   halt advance(const std::function<bool()>& is_over);

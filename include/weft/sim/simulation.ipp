@@ -12,7 +12,7 @@
 
 namespace weft::detail {
 
-WEFT_INLINE const sim_options& simulation::checked(const sim_options& chosen) {
+WEFT_INLINE std::uint64_t simulation::checked_seed(const sim_options& chosen) {
   if (current_ != nullptr) misuse("a simulation cannot run inside another");
   if (current_worker() != nullptr)
     misuse("simulate() would block a worker; call it on a plain thread");
@@ -20,11 +20,11 @@ WEFT_INLINE const sim_options& simulation::checked(const sim_options& chosen) {
     throw std::invalid_argument("weft: sim_options.time_slice and time_limit must be above zero");
   if (chosen.turn_time.count() < 0)
     throw std::invalid_argument("weft: sim_options.turn_time must not be negative");
-  return chosen;
+  return chosen.seed;
 }
 
 WEFT_INLINE simulation::simulation(const sim_options& chosen)
-    : seed(checked(chosen).seed),
+    : seed(checked_seed(chosen)),
       program_dice(seed, sim_dice::stream::program),
       time_limit_(chosen.time_limit.count()),
       blocking_dice_(seed, sim_dice::stream::blocking),
@@ -46,6 +46,7 @@ WEFT_INLINE void simulation::make_executor(const sim_options& chosen) {
   settings.seed = sim_dice(seed, sim_dice::stream::pool).word();
 
   std::vector<std::unique_ptr<reactor>> reactors;
+  reactors.reserve(settings.cpus);
   for (unsigned index = 0; index < settings.cpus; ++index)
     reactors.push_back(std::make_unique<sim_reactor>(
         *network_, [this, index] { workers_.rouse(index); }, strayed_));
