@@ -27,6 +27,7 @@ task<> tls_write_all(tls_session& session, Kept... kept) {
 template <class Pieces>
 task<> tls_write_range(tls_session& session, Pieces kept) {
   std::vector<std::span<const std::byte>> pieces;
+  if constexpr (std::ranges::sized_range<Pieces>) pieces.reserve(std::ranges::size(kept));
   for (auto&& each : kept) pieces.push_back(bytes_to_write(each));
   co_await session.write(pieces, true);
 }
