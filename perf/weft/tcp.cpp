@@ -71,6 +71,8 @@ weft::task<> granularity(const arguments& given) {
                      ? crunch(&steps, every, [] { return weft::checkpoint(); })
                      : crunch(&steps, every, [] { return weft::yield(); });
   auto listener = listen_on_loopback([&steps, start = now_ns()] {
+    // Waiting for the job in hand keeps its time from being counted without its steps.
+    for (const std::size_t before = steps; steps == before;) std::this_thread::sleep_for(100us);
     return figures{{"ns", static_cast<double>(now_ns() - start) / static_cast<double>(steps)}};
   });
   auto server = accept_all(std::move(listener), [](weft::tcp_stream peer) {

@@ -88,6 +88,10 @@ func granularity() {
 		}
 	}()
 	lastLine := func() string {
+		// Waiting for the job in hand keeps its time from being counted without its steps.
+		for before := steps.Load(); steps.Load() == before; {
+			runtime.Gosched()
+		}
 		return fmt.Sprintf("ns=%g", float64(time.Since(start))/float64(steps.Load()))
 	}
 	serve(lastLine, func(peer net.Conn) { echoStream(peer, smallMessage) })

@@ -66,6 +66,9 @@ def _yield_latency() -> Iterator[Case]:
     }
     for (way, topic), tasks in product(topics.items(), (1, 10, 1_000, 100_000)):
         has_peers = way == "yield"
+        # Beyond its local queue's 256 tasks, Tokio finishes some before it starts the rest, so its
+        # median is not that of so many ready tasks.
+        target = Relative(0.5, "go" if tasks > 256 else None)
         samples = 2_000 if way == "backoff" else 200_000
         yield Case(
             f"{way}-latency",
@@ -74,7 +77,7 @@ def _yield_latency() -> Iterator[Case]:
             {"tasks": tasks, "samples": max(samples, 5 * tasks)},
             peers=("go", "tokio") if has_peers else (),
             figures=("p50_ns", "p99_ns", "p999_ns", "max_ns"),
-            targets=(Relative(0.5),) if has_peers else (),
+            targets=(target,) if has_peers else (),
             quick={"samples": max(samples // 10, tasks)},
         )
 
@@ -88,14 +91,17 @@ def _granularity() -> Iterator[Case]:
         ("never", 20_000_000, "yield"),
         ("checkpoint", 1, "checkpoint"),
     ):
+        # Requests that come faster than the jobs end would only measure their own queue.
+        pace = {"rate": 10, "ms": 1_000} if variant == "never" else {}
         yield Case(
             "granularity",
             variant,
             "tcp",
-            {**requests, "every": every, "by": way},
+            {**requests, **pace, "every": every, "by": way},
             peers=("go", "tokio") if way == "yield" else (),
             figures=("ns", "p50_ns", "p99_ns"),
             targets=(Relative(0.5),) if variant == "every1" else (),
+            quick={"ms": 200} if pace else {},
             kind=Kind.PINNED_SERVER,
         )
 

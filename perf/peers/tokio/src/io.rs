@@ -77,6 +77,11 @@ pub async fn granularity(given: Arguments) {
         }
     });
     let last_line = move || {
+        // Waiting for the job in hand keeps its time from being counted without its steps.
+        let before = STEPS.load(Relaxed);
+        while STEPS.load(Relaxed) == before {
+            std::thread::sleep(Duration::from_micros(100));
+        }
         assert_ne!(STATE.load(Relaxed), 0);
         format!("ns={}", start.elapsed().as_nanos() as f64 / STEPS.load(Relaxed) as f64)
     };
