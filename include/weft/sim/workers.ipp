@@ -57,9 +57,15 @@ WEFT_INLINE void sim_workers::step() {
     end_idle(self);
     state.doing = stage::running;
   }
+  const std::uint64_t preemptions = self.counters.forced_yields;
   const nanoseconds next = state.doing == stage::running ? run(self, state) : search(self, state);
   set_current_worker(nullptr);
-  if (next <= clock_.time()) return;
+  if (next <= clock_.time()) {
+    // A preemption is wasted if its task goes on before any other worker has had a step.
+    if (shuffles_ && self.counters.forced_yields != preemptions && ready_.size() > 1)
+      last_ = (last_ + 1 + dice_.below(ready_.size() - 1)) % ready_.size();
+    return;
+  }
   ready_[last_] = ready_.back();
   ready_.pop_back();
   last_ = seats_.size();
@@ -94,7 +100,7 @@ WEFT_INLINE nanoseconds sim_workers::run(worker& self, seat& state) {
 
 WEFT_INLINE void sim_workers::shuffle(worker& self) {
   self.budget = 1 + dice_.below(longest_budget_);
-  if (self.budget == 1) {  // A checkpoint yields too.
+  if (self.budget == 1 || dice_.one_in(2)) {  // A checkpoint yields too.
     self.slice_turn = self.turns;
     self.slice_start = clock_.time() - self.home.settings.time_slice;
   }
