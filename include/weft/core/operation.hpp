@@ -60,7 +60,6 @@ inline std::error_code error_of(std::int16_t status) noexcept {
 
 [[noreturn, gnu::cold, gnu::noinline]] inline void throw_status(std::int16_t status,
                                                                 const wait& source) {
-  if (status == wait::aborted) throw_cancelled();
   throw std::system_error(error_of(status), source.describe());
 }
 
@@ -99,8 +98,10 @@ class operation_awaiter : public awaiter_base {
   }
 
   WEFT_HOT decltype(auto) await_resume() {
-    if (const std::int16_t status = operation_.outcome(); status != 0) [[unlikely]]
+    if (const std::int16_t status = operation_.outcome(); status != 0) [[unlikely]] {
+      if (status == wait::aborted) throw cancelled{};  // Here, to unwind no frame more.
       throw_status(status, operation_);
+    }
     return operation_.value();
   }
 

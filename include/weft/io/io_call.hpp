@@ -89,6 +89,8 @@ class io_call : descriptor_user {
 
   bool uses_ring(const worker& self) const noexcept;
   bool uses_thread(const worker& self) const noexcept;
+  /// True if the page cache has answered, which is cheaper than either the ring or a thread.
+  bool read_cached(worker& self) noexcept;
   bool offload(worker& self) noexcept;
   bool submit(worker& self, bool as_poll) noexcept;
   int perform() noexcept;

@@ -57,6 +57,18 @@ WEFT_INLINE bool io_call::uses_thread(const worker& self) const noexcept {
   return target_.kind >= transport::file && !uses_ring(self);
 }
 
+WEFT_INLINE bool io_call::read_cached(worker& self) noexcept {
+  if (target_.kind < transport::file || kind_ != io_kind::read ||
+      request.size > largest_cached_read)
+    return false;
+  if (!enter(&self)) return true;
+  const iovec piece{request.data, request.size};
+  const auto at = static_cast<off_t>(request.offset);
+  // Some kernels give 0 for bytes that are merely not cached.
+  const ssize_t cached = ::preadv2(target_.fd, &piece, 1, at, RWF_NOWAIT);
+  return cached > 0 && conclude(static_cast<int>(cached));
+}
+
 WEFT_INLINE bool io_call::offload(worker& self) noexcept {
   struct job final : blocking_job {
     explicit job(io_call& its_call) noexcept : call(its_call) {}
@@ -64,13 +76,6 @@ WEFT_INLINE bool io_call::offload(worker& self) noexcept {
     io_call& call;
   };
   if (!enter(target_.hold(&self))) return true;
-  if (kind_ == io_kind::read && request.size <= largest_cached_read) {
-    const iovec piece{request.data, request.size};
-    const auto at = static_cast<off_t>(request.offset);
-    // Some kernels give 0 for bytes that are merely not cached.
-    if (const ssize_t cached = ::preadv2(target_.fd, &piece, 1, at, RWF_NOWAIT); cached > 0)
-      return conclude(static_cast<int>(cached));
-  }
   request.kind = kind_;
   job_.reset(new (std::nothrow) job(*this));
   wait& waiter = *static_cast<wait*>(request.waiter);
@@ -91,7 +96,7 @@ WEFT_INLINE bool io_call::submit(worker& self, bool as_poll) noexcept {
   const guard held = target_.hold(&self);
   if (!enter(held)) return true;
   ring = &self;
-  const lock_hold inside(self.lock, &self.lock);
+  const own_hold inside(self.lock);
   self.io->submit(request);
   return false;
 }
@@ -122,6 +127,7 @@ WEFT_INLINE bool io_call::begin(worker& self, wait& waiter, bool expect_wait) no
   }
   request.waiter = &waiter;
   request.expect_wait = expect_wait;
+  if (read_cached(self)) return true;
   if (uses_ring(self)) return submit(self, false);
   if (uses_thread(self)) return offload(self);
   return (!expect_wait && try_directly(&self)) || submit(self, true);

@@ -106,7 +106,7 @@ WEFT_INLINE void sim_workers::shuffle(worker& self) {
   }
   if (!dice_.one_in(overtake_odds_)) return;
 
-  const lock_hold hold(self.lock, &self.lock);
+  const own_hold hold(self.lock);
   task_block* due = self.current;
   if (due->resume == resumption::start) {
     const bool only_child = due->parent->members().front() == due && due->next_sibling == nullptr;

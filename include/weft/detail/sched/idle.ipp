@@ -45,7 +45,7 @@ WEFT_INLINE void begin_idle(worker& self) noexcept {
 WEFT_INLINE std::optional<nanoseconds> lie_down(worker& self) noexcept {
   nanoseconds deadline = never;
   {
-    const lock_hold hold(self.lock, &self.lock);
+    const own_hold hold(self.lock);
     const nanoseconds time = now();
     collect(self, time);
     if (!self.queue.empty() || self.shelved > 0) return std::nullopt;
@@ -67,7 +67,7 @@ WEFT_INLINE std::optional<nanoseconds> lie_down(worker& self) noexcept {
 
 WEFT_INLINE void get_up(worker& self) noexcept {
   {
-    const lock_hold hold(self.lock, &self.lock);
+    const own_hold hold(self.lock);
     self.woken_by_mail = (self.lock.peek() & worker_lock::mail) != 0;
     end_sleep(self.lock);
   }

@@ -87,7 +87,7 @@ WEFT_INLINE void review_reprieve(worker& self) noexcept {
 }
 
 [[gnu::noinline]] WEFT_INLINE bool slice_is_spent(worker& self) noexcept {
-  const lock_hold hold(self.lock, &self.lock);
+  const own_hold hold(self.lock);
   const std::uint64_t due = self.serve_at_turn;  // The observer may be waiting for that turn.
   serve(self);
   self.serve_at_turn = std::min(due, self.serve_at_turn.get());

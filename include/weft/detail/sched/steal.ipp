@@ -108,7 +108,7 @@ WEFT_INLINE bool thief::steal_from(worker& victim) noexcept {
     self_.hold_interval = std::min(self_.hold_interval * 4, tuning::last_trial);
   }
   self_.received.fetch_add(mine.size(), std::memory_order_relaxed);
-  const lock_hold hold(self_.lock, &self_.lock);
+  const own_hold hold(self_.lock);
   while (task_block* task = mine.pop()) enqueue(self_, *task);
   return true;
 }

@@ -38,7 +38,7 @@ WEFT_INLINE void post_task(worker* self, task_block& task) noexcept {
 
 [[gnu::noinline]] WEFT_INLINE void submit_task(worker* self, task_block& task) noexcept {
   if (&task.host() != self) return post_task(self, task);
-  const lock_hold hold(self->lock, &self->lock);
+  const own_hold hold(self->lock);
   enqueue(*self, task);
 }
 
@@ -49,7 +49,7 @@ WEFT_INLINE void wake(worker* self, wait& waiter) noexcept {
   }
   if (self != nullptr && self->traced) self->home.observed_by->waking(*self, *waiter.task);
   if (waiter.task->owner.load(std::memory_order_relaxed) == self) {
-    const lock_hold hold(self->lock, &self->lock);
+    const own_hold hold(self->lock);
     if (wake_here(*self, waiter)) return;
   }
   post_wake(self, waiter);

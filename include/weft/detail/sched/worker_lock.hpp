@@ -140,6 +140,16 @@ class alignas(cache_line) worker_lock : immovable {
   int fenced_entries_ = tuning::fenced_after_answer;  // Under the lock.
 };
 
+/// Holds the calling worker's own lock.
+class own_hold : immovable {
+ public:
+  explicit own_hold(worker_lock& lock) noexcept : lock_(lock) { lock.enter(); }
+  ~own_hold() { lock_.leave(); }
+
+ private:
+  worker_lock& lock_;
+};
+
 /// Holds any worker's lock. `own` is the calling thread's, if it is a worker.
 class lock_hold : immovable {
  public:
