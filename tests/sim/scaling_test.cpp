@@ -40,7 +40,6 @@ struct per_task {
   double steal_attempts;
   double seizures;
   double wakeups;
-  double tasks;
   std::size_t workers_used;
 };
 
@@ -57,7 +56,7 @@ per_task measure(std::string_view name, unsigned workers) {
   const auto share = [&](std::uint64_t count) { return static_cast<double>(count) / tasks; };
   const auto used = std::ranges::count_if(stats.workers,
                                           [](const worker_stats& each) { return each.yields > 0; });
-  return {share(stats.steal_attempts), share(stats.seizures), share(stats.sleeps - workers), tasks,
+  return {share(stats.steal_attempts), share(stats.seizures), share(stats.sleeps - workers),
           static_cast<std::size_t>(used)};
 }
 
@@ -73,9 +72,7 @@ TEST_CASE("steal attempts, seizures and wake-ups per task grow no faster than th
     const per_task more = measure(name, workers);
     CHECK(more.steal_attempts <= 4 * fewer.steal_attempts + noise);
     CHECK(more.seizures <= 4 * fewer.seizures + noise);
-    // One wake-up for each worker is the least that spreads the work, so a ratio has no slack. It
-    // also has one step, past the 64 or so workers that a search visits before it gives up.
-    CHECK(more.wakeups <= (name == "trickle" ? fewer.wakeups + noise : 2.5 * workers / more.tasks));
+    CHECK(more.wakeups <= (name == "trickle" ? 1 : 4) * fewer.wakeups + noise);
     // Low counts are no merit if the work did not spread.
     CHECK((name == "trickle" ? more.workers_used <= 16 : more.workers_used >= workers / 2));
     fewer = more;

@@ -74,8 +74,8 @@ WEFT_INLINE bool thief::look() noexcept {
     if ((fork_waited || line_is_offered(*victim)) && steal_from(*victim)) return true;
   }
   const std::size_t count = self_.neighbours.size();
-  for (std::size_t looks = std::min<std::size_t>(count, tuning::victims_per_look); looks > 0;
-       --looks) {
+  const std::size_t victims = std::max(tuning::victims_per_look, count / tuning::looks_per_lap);
+  for (std::size_t left = std::min(count, victims); left > 0; --left) {
     worker& victim = *self_.home.workers[self_.neighbours[cursor_++ % count]];
     if (victim.idle) continue;
     prospect_fork_ = victim.queue.fork_offer();

@@ -34,8 +34,10 @@ inline constexpr std::size_t cached_bytes_per_size = std::size_t{512} * 1024;
 inline constexpr nanoseconds search_time = 50 * microsecond;
 /// Work must have waited this long to be stolen. Each look also costs the victim a cache miss.
 inline constexpr nanoseconds steal_delay = 3 * microsecond;
-/// Victims per look, so that the cost of a search does not grow with the worker count.
-inline constexpr unsigned victims_per_look = 4;
+/// The least victims per look. In a large pool there are more, so that one search sees every worker
+/// twice: a thief that slept while there was work would only have to be woken again.
+inline constexpr std::size_t victims_per_look = 4;
+inline constexpr std::size_t looks_per_lap = search_time / steal_delay / 2;
 /// The most tasks in one steal, which bounds the time for which the victim is held.
 inline constexpr std::uint32_t steal_limit = 256;
 /// A backlog must last this long before a sleeper is woken for it, as waking takes as long.
