@@ -127,7 +127,8 @@ template <class... Work>
   static_assert(!(is_lossy_arm<std::remove_cvref_t<Work>>() || ...) &&
                     !(std::derived_from<std::remove_cvref_t<Work>, selectable> && ...),
                 "weft: race is for tasks, and drops a loser's result. For operations such as recv, "
-                "send, read and sleep use select(), whose losing arms have no effect");
+                "send, read and sleep use select(), whose losing arms have no effect. To race "
+                "one against a task all the same, wrap it: [&] { return signals.next(); }");
   return race_operation<bound_t<Work>...>(bind_awaited(std::forward<Work>(work))...);
 }
 
