@@ -7,6 +7,7 @@ samples = [
   'checksum',
   'retry_bug',
   'redis',
+  'chat',
   'priorities',
 ]
 

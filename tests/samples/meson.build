@@ -1,5 +1,5 @@
 # Each runs a sample against real clients, and starts whatever servers it needs by itself.
-foreach name : ['redis', 'proxy', 'http', 'priorities']
+foreach name : ['redis', 'chat', 'proxy', 'http', 'priorities']
   if name not in sample_programs
     continue
   endif
