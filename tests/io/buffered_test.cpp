@@ -126,6 +126,28 @@ TEST_CASE("a buffered reader refuses a second read at once, and a select on task
   });
 }
 
+TEST_CASE("buffering works over a stream whose operations are tasks under a timeout") {
+  struct timed_stream {
+    auto read(std::span<std::byte> bytes) { return weft::with_timeout(1h, below.read(bytes)); }
+    auto write_all(std::span<const std::byte> bytes) {
+      return weft::with_timeout(1h, below.write_all(bytes));
+    }
+    text_stream below;
+  };
+  weft::run([]() -> task<> {
+    timed_stream stream;
+    weft::buffered_writer writer(stream);
+    co_await writer.write_all("one\ntwo\n");
+    co_await writer.flush();
+    EXPECT(writer.buffered() == 0);
+    weft::buffered_reader reader(stream);
+    for (const char* expected : {"one", "two"}) {
+      const auto line = co_await reader.read_line();
+      EXPECT(line == expected);
+    }
+  });
+}
+
 TEST_CASE("a buffered writer gathers writes up to its capacity") {
   weft::run([]() -> task<> {
     text_stream stream;

@@ -124,6 +124,7 @@ class operation_wrapper : public operation {
 
   WEFT_HOT bool start(worker& self) {
     inner_.task = task;
+    if (on_wake == resumption::retry) inner_.on_wake = on_wake;  // A wake goes to the inner one.
     return inner_.start(self);
   }
   bool withdraw(worker& self) noexcept override { return inner_.abort(self); }
