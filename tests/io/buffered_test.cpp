@@ -179,6 +179,27 @@ TEST_CASE("a flush that timed out goes on where it stopped") {
   });
 }
 
+TEST_CASE("a flush never takes another writer's tear for its own progress") {
+  // As TLS does, it reports errors by throwing from a task.
+  struct task_stream {
+    task<> write_all(std::span<const std::byte> bytes) { co_await below.write_all(bytes); }
+    std::size_t resume_writes() { return below.resume_writes(); }
+    weft::unix_stream& below;
+  };
+  weft::run([]() -> task<> {
+    const std::string data = numbered_bytes(1'000'000);
+    auto ends = unix_ends();
+    co_await error_of(weft::with_timeout(1ms, ends.near.write_all(data)));
+    task_stream stream{ends.near};
+    weft::buffered_writer writer(stream);
+    co_await writer.write_all("kept");
+    for (int repeat = 0; repeat < 2; ++repeat) {
+      const auto error = co_await error_of(writer.flush());
+      EXPECT(error == errc::torn_write && writer.buffered() == 4);
+    }
+  });
+}
+
 TEST_CASE("destroying an unflushed writer aborts, except while unwinding") {
   const auto forget = [](bool fail) -> task<> {
     text_stream stream;

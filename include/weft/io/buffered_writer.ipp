@@ -20,8 +20,7 @@ WEFT_INLINE std::span<std::byte> flush_operation::next_step() {
   const std::size_t capacity = bytes.usual_capacity();
   if (incoming_ <= capacity - std::min(capacity, bytes.size())) return {};
   // A tear that was there before the last flush is another writer's to mend.
-  if (buffer_.unsettled && link_.current != nullptr &&
-      link_.outcome() != status_of(errc::torn_write)) {
+  if (buffer_.unsettled && link_.current != nullptr && !link_.met_tear) {
     const std::optional<std::size_t> sent = link_.resume_writes();
     if (!sent) {
       status = status_of(errc::torn_write);

@@ -8,6 +8,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <system_error>
 #include <type_traits>
 #include <weft/core/nursery.hpp>
 #include <weft/core/selectable.hpp>
@@ -33,6 +34,7 @@ class stream_link : immovable {
   operation* current = nullptr;  // It stays after its end, to name the stream in an error.
   selectable* arm = nullptr;     // The same, if it can be a select arm.
   bool busy = false;             // Whether a task waits on it.
+  bool met_tear = false;         // Whether it failed with `errc::torn_write`.
 };
 
 template <class Stream, bool Writes>
@@ -57,17 +59,28 @@ class link_to final : public stream_link {
 
   void make(std::span<std::byte> bytes) override {
     current = arm = nullptr;
+    met_tear = false;
     held_.reset();
     current = &held_.emplace(stream_, bytes).made;
     if constexpr (std::derived_from<held, selectable>) arm = &held_->made;
   }
 
   bool start(worker& self) override { return held_->made.start(self); }
-  std::int16_t outcome() noexcept override { return held_->made.outcome(); }
+
+  std::int16_t outcome() noexcept override {
+    const std::int16_t ended = held_->made.outcome();
+    met_tear = ended == status_of(errc::torn_write);
+    return ended;
+  }
 
   std::size_t value() override {
     if constexpr (Writes) {
-      static_cast<void>(held_->made.value());
+      try {
+        static_cast<void>(held_->made.value());
+      } catch (const std::system_error& error) {
+        met_tear = error.code() == errc::torn_write;
+        throw;
+      }
       return 0;
     } else {
       return held_->made.value();
