@@ -1,5 +1,7 @@
 // Cancellation, timeouts, lost selects and closing, against operations that a reactor holds.
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 #include <optional>
@@ -248,6 +250,25 @@ TEST_CASE("a request for a closed socket never touches the next owner of its num
       const auto got = co_await weft::when_all(read_some(fresh.near), read_some(fresh.far));
       EXPECT(got == std::tuple("new", "new"));
     }
+  });
+}
+
+TEST_CASE("a closed socket that lives on elsewhere never wakes the next owner of its number") {
+  weft::run(undisturbed(1), []() -> task<> {
+    auto old = unix_ends();
+    const int number = old.near.native_handle();
+    const weft::descriptor elsewhere(::dup(number));  // As a forked child would have it.
+    co_await weft::select(old.near.hung_up(), weft::sleep(1ms));
+    co_await old.near.close();
+    auto fresh = unix_ends();
+    EXPECT(fresh.near.native_handle() == number);
+    const auto hang_up = [&]() -> task<> {
+      co_await weft::sleep(1ms);
+      co_await old.far.close();
+    };
+    const auto results =
+        co_await weft::when_all(error_of(weft::with_timeout(10ms, fresh.near.hung_up())), hang_up);
+    EXPECT(std::get<0>(results) == errc::deadline);
   });
 }
 

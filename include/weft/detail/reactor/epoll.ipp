@@ -10,8 +10,9 @@
 
 namespace weft::detail {
 
-/// Registrations are one-shot, so a socket whose task moves to another worker, or whose number is
-/// reused, leaves nothing armed behind.
+/// Registrations are one-shot, so a socket whose task moves to another worker reports here at most
+/// once more. One that was retracted outlives `close` if the file is open elsewhere, so events
+/// carry a serial number, and only the latest for a descriptor counts.
 class epoll_reactor final : public reactor {
  public:
   epoll_reactor() : reactor(false) {
@@ -48,37 +49,42 @@ class epoll_reactor final : public reactor {
   }
 
  private:
+  struct entry {
+    std::vector<io_request*> watchers;
+    std::uint32_t serial = 0;
+  };
+
   bool has_events(nanoseconds span) const noexcept {
     pollfd self{epoll_.get(), POLLIN, 0};
     const timespec timeout = to_timespec(span);
     return ::ppoll(&self, 1, span == never ? nullptr : &timeout, nullptr) > 0;
   }
 
-  int control(int action, int fd, std::uint32_t events) noexcept {
+  int control(int action, int fd, std::uint32_t events, std::uint32_t serial = 0) noexcept {
     epoll_event event{};
     event.events = events;
-    event.data.fd = fd;
+    event.data.u64 = std::uint64_t{serial} << 32 | static_cast<std::uint32_t>(fd);
     return ::epoll_ctl(epoll_.get(), action, fd, &event);
   }
 
-  std::vector<io_request*>& watchers_of(int fd) noexcept {
-    return watchers_[static_cast<std::size_t>(fd)];
-  }
+  entry& entry_of(int fd) noexcept { return entries_[static_cast<std::size_t>(fd)]; }
+  std::vector<io_request*>& watchers_of(int fd) noexcept { return entry_of(fd).watchers; }
 
   /// Arms `fd` for all its watchers. Gives 0 or an error number.
   int arm(int fd) noexcept {
     std::uint32_t events = EPOLLONESHOT;
     for (const io_request* request : watchers_of(fd))
       events |= static_cast<std::uint32_t>(request->flags);
-    if (control(EPOLL_CTL_MOD, fd, events) == 0) return 0;
-    return errno == ENOENT && control(EPOLL_CTL_ADD, fd, events) == 0 ? 0 : errno;
+    const std::uint32_t serial = ++entry_of(fd).serial;
+    if (control(EPOLL_CTL_MOD, fd, events, serial) == 0) return 0;
+    return errno == ENOENT && control(EPOLL_CTL_ADD, fd, events, serial) == 0 ? 0 : errno;
   }
 
   /// Gives 0, or the result with which the request ends at once.
   int watch(io_request& request) noexcept {
     if (request.fd < 0) return -EBADF;
     try {
-      watchers_.resize(std::max(watchers_.size(), static_cast<std::size_t>(request.fd) + 1));
+      entries_.resize(std::max(entries_.size(), static_cast<std::size_t>(request.fd) + 1));
       watchers_of(request.fd).push_back(&request);
     } catch (const std::bad_alloc&) {
       return -ENOMEM;
@@ -102,8 +108,9 @@ class epoll_reactor final : public reactor {
       count = ::epoll_wait(epoll_.get(), events.data(), events.size(), 0);
       for (int index = 0; index < count; ++index) {
         const epoll_event event = events[static_cast<std::size_t>(index)];
-        if (event.data.fd != bell_.fd())
-          report(event.data.fd, static_cast<int>(event.events), finished);
+        const auto fd = static_cast<int>(event.data.u64 & UINT32_MAX);
+        if (fd != bell_.fd() && event.data.u64 >> 32 == entry_of(fd).serial)
+          report(fd, static_cast<int>(event.events), finished);
       }
     }
   }
@@ -119,7 +126,7 @@ class epoll_reactor final : public reactor {
 
   unique_fd epoll_{checked(::epoll_create1(EPOLL_CLOEXEC), "epoll_create1")};
   doorbell bell_;
-  std::vector<std::vector<io_request*>> watchers_;  // By descriptor.
+  std::vector<entry> entries_;  // By descriptor.
   std::size_t watching_ = 0;
   bool waited_ = false;  // The bell may have rung, and its event must be taken.
 };
