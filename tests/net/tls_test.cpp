@@ -261,6 +261,8 @@ TEST_CASE("closing a TLS stream ends a pending read and write, and the peer sees
     co_await ends.near.close();
     EXPECT(co_await reading == weft::errc::closed);
     EXPECT(co_await writing == weft::errc::closed);
+    const auto later = co_await error_of(ends.near.write_all("more"));
+    EXPECT(later == weft::errc::closed);
     EXPECT(co_await error_of(read_to_end(ends.far)) == weft::errc::unexpected_end);
   });
 }

@@ -65,9 +65,9 @@ WEFT_INLINE task<std::size_t> tls_session::write(byte_pieces pieces, bool all) {
     torn_after_ = taken;
     throw;
   } catch (const std::system_error& error) {
-    // Where the peer has gone, later writes had better say that.
-    const bool gone =
-        error.code() == std::errc::broken_pipe || error.code() == std::errc::connection_reset;
+    // Where either end has gone, later writes had better say that.
+    const bool gone = error.code() == std::errc::broken_pipe ||
+                      error.code() == std::errc::connection_reset || error.code() == errc::closed;
     if (!gone) torn_after_ = taken;
     throw;
   }
