@@ -111,6 +111,22 @@ TEST_CASE("serve ends when its listener is destroyed, and keeps a temporary one"
   });
 }
 
+TEST_CASE("serve ends when its listener is closed or released while it is at its cap") {
+  const bool released = GENERATE(false, true);
+  weft::run(undisturbed(1), [&]() -> task<> {
+    auto listener = tcp_listener::bind("127.0.0.1:0");
+    const auto handler = [](tcp_stream peer) -> task<> {
+      co_await peer.write_all("hello");
+      co_await weft::draining().wait();
+    };
+    auto server = weft::spawn(weft::serve(listener, handler, {.max_connections = 1, .grace = 1h}));
+    tcp_stream client = co_await tcp_stream::connect(listener.local_address());
+    co_await read_some(client);
+    released ? static_cast<void>(::close(listener.release())) : static_cast<void>(listener.close());
+    co_await server;
+  });
+}
+
 TEST_CASE("serve rides out a lack of descriptors without spinning") {
   const child_result child = run_in_child([] {
     weft::run(undisturbed(2), []() -> task<> {

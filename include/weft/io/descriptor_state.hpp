@@ -62,6 +62,7 @@ class descriptor_state : immovable {
   void abandon() noexcept;
 
   guard hold(worker* self) noexcept { return {lock_, self, guard::unbiased}; }
+  adaptive_lock& lock() noexcept { return lock_; }
 
   system_calls& calls;
   const int fd;

@@ -119,10 +119,11 @@ WEFT_INLINE int descriptor_handle::release() {
   descriptor_state& state = **this;
   state.calls.require_kernel("releasing a descriptor");
   bool in_use = false;
-  if (const guard held = state.hold(current_worker()); !state.closed) {
+  if (guard held = state.hold(current_worker()); !state.closed) {
     in_use = !state.active.empty() || state.writing;
     if (!in_use) {
       state.closed = state.given_back = true;
+      state.closers.wake_all(held);
       return state.fd;
     }
   }

@@ -73,6 +73,24 @@ class readiness_operation final : public io_operation {
   int events_;
 };
 
+/// Waits until somebody else has closed or released a descriptor. The caller keeps `target` alive.
+class closed_operation final : public list_operation<closed_operation> {
+ public:
+  static constexpr bool may_bias = false;
+
+  explicit closed_operation(descriptor_state& target) noexcept : target_(target) {}
+
+  adaptive_lock& lock() noexcept { return target_.lock(); }
+  waiter_list& waiters() noexcept { return target_.closers; }
+  bool is_ready() const noexcept { return target_.given_back; }
+  bool complete(guard& /*held*/) const noexcept { return is_ready(); }
+  std::string describe() const override { return "the closing of " + target_.name(); }
+  void value() const noexcept {}
+
+ private:
+  descriptor_state& target_;
+};
+
 /// Closes a descriptor, and waits until its number has been given back. If it is dropped instead,
 /// it closes without waiting.
 class close_operation final : public operation {

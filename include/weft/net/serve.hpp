@@ -12,6 +12,7 @@
 #include <weft/core/attempt.hpp>
 #include <weft/core/race.hpp>
 #include <weft/core/scope.hpp>
+#include <weft/core/select.hpp>
 #include <weft/core/shield.hpp>
 #include <weft/core/task_local.hpp>
 #include <weft/net/error_callback.hpp>
@@ -44,7 +45,8 @@ class server : immovable {
  public:
   explicit server(const serve_options& options);
 
-  task<> until_stopped();
+  /// At its cap it makes no accept, which would tell it that the listener has been closed.
+  task<> until_stopped(descriptor_state& listener);
   /// Waits before the next accept, or throws if the listener itself is at fault.
   task<> ride_out(std::error_code error, std::string listener);
   void report(const std::exception_ptr& error);
@@ -105,7 +107,8 @@ class serve_body {
       : shared_(shared), listener_(std::move(listener)), handler_(std::forward<Given>(handler)) {}
 
   task<> operator()(scope& handlers) {
-    co_await race(accept_all(shared_, listener_, handler_, handlers), shared_.until_stopped());
+    co_await race(accept_all(shared_, listener_, handler_, handlers),
+                  shared_.until_stopped(listener_.state()));
     co_await listener_.close();
     co_await shared_.drain(handlers);
   }

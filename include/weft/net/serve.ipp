@@ -21,7 +21,9 @@ WEFT_INLINE server::server(const serve_options& options) : places(0), options_(o
   places.release(options_.max_connections);
 }
 
-WEFT_INLINE task<> server::until_stopped() { co_await stop.wait(); }
+WEFT_INLINE task<> server::until_stopped(descriptor_state& listener) {
+  co_await select_biased(stop.wait(), closed_operation(listener));
+}
 
 WEFT_INLINE task<> server::ride_out(std::error_code error, std::string listener) {
   // The longest pause is how late accepting may resume, and keeps the retries' cost negligible.

@@ -150,6 +150,7 @@ class shared_listener : public listener_base<Stream> {
       : listener_base<Stream>(std::move(original)) {}
 
   std::string name() const { return this->handle_->name(); }
+  descriptor_state& state() const { return *this->handle_; }
 };
 
 }  // namespace detail
