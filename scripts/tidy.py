@@ -4,12 +4,10 @@ Runs clang-tidy on C++ files, from the root of the project.
 
 Nearly all of clang-tidy's time goes on the headers that every file includes, so files are checked
 in batches: the library's headers as one translation unit, and the sources of each directory as
-another, with their includes first and each source in a namespace of its own. Other headers are
-checked through the sources that include them.
+another. Other headers are checked through the sources that include them.
 """
 
 import os
-import re
 import subprocess
 import sys
 import tempfile
@@ -17,37 +15,23 @@ from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-INCLUDE = re.compile(r'^#include [<"].+?[>"]', re.M)
-
-# What would change its meaning in a namespace, or with the includes moved to the top.
-NEEDS_GLOBAL_SCOPE = re.compile(
-    r'^#define|^#if[\s\S]*^#include|^extern "C"|^namespace (std|fmt|weft|weft_test|Catch)\b'
-    r"|^struct (std|fmt|weft|Catch)::|^\S.*operator new",
-    re.M,
-)
+from batch import include, joined, needs_global_scope
 
 
-def tidy(source: Path, directory: Path) -> "subprocess.CompletedProcess[str]":
+def tidy(source: Path) -> "subprocess.CompletedProcess[str]":
     command = ["clang-tidy-19", "--quiet", "--config-file=.clang-tidy", str(source), "--"]
-    flags = ["-std=c++20", "-Iinclude", "-Itests", "-Iperf", f"-iquote{directory}"]
+    flags = ["-std=c++20", "-Iinclude", "-Itests", "-Iperf"]
     return subprocess.run(
         command + flags, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
     )
-
-
-def include(path: Path) -> str:
-    return f'#include "{path.resolve()}"  // NOLINT(bugprone-suspicious-include)'
 
 
 def batch_text(files: list[Path]) -> str:
     if files[0].suffix != ".cpp":
         # An .ipp file comes in through its header.
         headers = (path.with_suffix(".hpp") for path in files)
-        return "\n".join(include(path) for path in headers if path.exists())
-    lines = [line for path in files for line in INCLUDE.findall(path.read_text())]
-    for index, path in enumerate(files):
-        lines += [f"namespace file_{index} {{", include(path), "}"]
-    return "\n".join(lines)
+        return "".join(include(path) for path in headers if path.exists())
+    return joined(files)
 
 
 def check(files: list[Path]) -> str:
@@ -55,12 +39,12 @@ def check(files: list[Path]) -> str:
     directory = files[0].parent
     are_sources = files[0].suffix == ".cpp"
     if are_sources and len(files) == 1:
-        result = tidy(files[0], directory)
+        result = tidy(files[0])
     else:
         with tempfile.TemporaryDirectory() as scratch:
             batch = Path(scratch, "batch.cpp")
-            batch.write_text(batch_text(files) + "\n")
-            result = tidy(batch, directory)
+            batch.write_text(batch_text(files))
+            result = tidy(batch)
         if are_sources and "[clang-diagnostic-error]" in result.stdout:
             print(f"{directory} does not compile as a batch; checking its files one by one")
             return "".join(check([path]) for path in files)
@@ -73,8 +57,7 @@ def main() -> int:
         if path.parts[0] == "include":
             batches[Path("include")].append(path)
         elif path.suffix == ".cpp":
-            alone = NEEDS_GLOBAL_SCOPE.search(path.read_text())
-            batches[path if alone else path.parent].append(path)
+            batches[path if needs_global_scope(path) else path.parent].append(path)
 
     failed = False
     with ThreadPoolExecutor(int(os.environ.get("WEFT_JOBS", "1"))) as pool:

@@ -13,29 +13,38 @@ subdir('net')
 subdir('observe')
 subdir('sim')
 
-# Meson precompiles a header once per target, so one target compiles the files of every suite and
-# each executable takes its own objects from it.
+# A suite is one translation unit: its files would each instantiate much the same templates.
+units = {}
 test_files = []
 foreach name, sources : suites
-  test_files += sources
+  if sources.length() > 0
+    unit = custom_target(
+      input: sources,
+      output: name + '_tests.cpp',
+      command: [find_program('python3'), files('../scripts/batch.py'), '@OUTPUT@', '@INPUT@'],
+    )
+    units += {name: unit}
+    test_files += unit
+  endif
 endforeach
+
+# Meson precompiles a header once per target, so one target compiles every suite and each executable
+# takes its own object from it.
 test_requires = [weft_compiled_dep, test_support_dep, openssl]
 test_objects = static_library(
   'test_objects',
   test_files,
   cpp_pch: 'support/pch/tests.hpp',
-  cpp_args: cpp.get_supported_arguments('-fpch-instantiate-templates'),
+  # GCC takes an included test for a header, and warns of its local types in coroutine frames.
+  cpp_args: cpp.get_supported_arguments('-fpch-instantiate-templates', '-Wno-subobject-linkage'),
   dependencies: test_requires,
   build_by_default: false,
 )
 
-foreach name, sources : suites
-  if sources.length() == 0
-    continue
-  endif
+foreach name, unit : units
   program = executable(
     name + '_tests',
-    objects: test_objects.extract_objects(sources),
+    objects: test_objects.extract_objects(unit),
     dependencies: test_requires,
     link_language: 'cpp',
   )
@@ -45,13 +54,14 @@ foreach name, sources : suites
       name + '-' + backend,
       program,
       env: {'WEFT_BACKEND': backend},
-      suite: [name, backend],
+      suite: [name, backend, 'runtime'],
       is_parallel: false,
       timeout: 600,
     )
   endforeach
 endforeach
 
+subdir('soak')
 subdir('model')
 if get_option('samples')
   subdir('samples')

@@ -1,11 +1,13 @@
+# What a program needs even if Catch does not run it.
+test_basics = files('conditions.cpp', 'helpers.cpp')
+
 test_support = static_library(
   'test_support',
   'child.cpp',
-  'conditions.cpp',
-  'helpers.cpp',
   'listener.cpp',
   'main.cpp',
   'watchdog.cpp',
+  test_basics,
   include_directories: [test_include, weft_include],
   dependencies: catch2,
   override_options: ['optimization=0'],
