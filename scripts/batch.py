@@ -14,7 +14,8 @@ INCLUDE = re.compile(r'^#include ([<"](.+?)[>"])', re.M)
 # What would change its meaning in a namespace, or with the includes moved to the top.
 NEEDS_GLOBAL_SCOPE = re.compile(
     r'^#define|^#if[\s\S]*^#include|^extern "C"|^namespace (std|fmt|weft|weft_test|Catch)\b'
-    r"|^(struct|inline constexpr bool) (std|fmt|weft|Catch)::|^\S.*operator new",
+    r"|^(struct|inline constexpr bool) (std|fmt|weft|Catch)::|^\S.*operator new"
+    r"|^// Needs the global scope",
     re.M,
 )
 

@@ -1,3 +1,5 @@
+// Needs the global scope, as it reads its own functions' names.
+
 #include <atomic>
 #include <random>
 #include <vector>
