@@ -30,7 +30,7 @@ struct descriptor_user {
 
 /// How a descriptor's bytes travel.
 enum class transport : std::uint8_t {
-  socket,       // Receives go through the ring. Sends, which rarely wait, are direct calls.
+  socket,       // Receives go through the ring. Sends, which rarely wait, do so only in batches.
   polled,       // Direct `read` and `write` calls, with polls between them.
   file,         // All goes through the ring, or without one to a blocking thread.
   shared_file,  // Always the latter: a ring does not lock the position against other writers.

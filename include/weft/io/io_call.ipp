@@ -44,9 +44,12 @@ WEFT_INLINE void io_call::leave(worker* self, bool for_good) noexcept {
 }
 
 WEFT_INLINE bool io_call::uses_ring(const worker& self) const noexcept {
-  return self.io->performs_io() &&
-         (kind_ == io_kind::receive || kind_ == io_kind::receive_message ||
-          target_.kind == transport::file);
+  if (!self.io->performs_io()) return false;
+  // A direct send is quicker for one task, and a batch on the ring is cheaper for many.
+  if (kind_ == io_kind::send || kind_ == io_kind::send_message)
+    return self.reaped >= tuning::send_batch && self.queue.length() > 0;
+  return kind_ == io_kind::receive || kind_ == io_kind::receive_message ||
+         target_.kind == transport::file;
 }
 
 WEFT_INLINE blocking_pool& blocking_pool_of(worker& self) noexcept {

@@ -8,6 +8,7 @@
 // a function says otherwise. That may be a rescuer, so nothing here is tied to a thread.
 
 #include <cstdint>
+#include <utility>
 #include <weft/detail/base/config.hpp>
 #include <weft/detail/base/list.hpp>
 #include <weft/detail/base/published.hpp>
@@ -78,6 +79,7 @@ class reactor : immovable {
   void cancel(io_request& request) noexcept {
     request.cancel_wanted = true;
     if (request.progress != io_request::stage::in_kernel) return;
+    in_kernel_.remove(request);
     request.progress = io_request::stage::to_cancel;
     to_cancel_.push_back(request);
     unsent_ = true;
@@ -88,12 +90,25 @@ class reactor : immovable {
   bool retract(io_request& request) noexcept {
     if (request.progress == io_request::stage::queued) {
       queued_.remove(request);
-    } else if (request.progress != io_request::stage::in_kernel || !forget(request)) {
+    } else if (request.progress == io_request::stage::in_kernel && forget(request)) {
+      in_kernel_.remove(request);
+    } else {
       return false;
     }
     request.progress = io_request::stage::finished;
     ++completed_;
     return true;
+  }
+
+  /// Cancels the requests that only wait for a socket or a pipe, if `may_move` accepts them. To
+  /// their submitters that is the kernel's unasked `ECANCELED`, so they submit again where they
+  /// are.
+  template <class Test>
+  void evict(Test may_move) noexcept {
+    for (io_request* rest = in_kernel_.front(); rest != nullptr;) {
+      io_request& request = *std::exchange(rest, rest->next);
+      if (request.kind <= io_kind::receive_message && may_move(request)) cancel(request);
+    }
   }
 
   /// Sends what is queued and adds what has finished to `finished`. It never blocks.
@@ -122,13 +137,24 @@ class reactor : immovable {
   virtual bool forget(io_request& /*request*/) noexcept { return false; }
 
   /// Moves the first queued request on, once the backend has taken it.
-  void mark_sent() noexcept {
-    io_request& request = *queued_.pop_front();
+  void mark_sent() noexcept { mark_in_kernel(*queued_.pop_front()); }
+
+  void mark_in_kernel(io_request& request) noexcept {
     request.progress = io_request::stage::in_kernel;
+    in_kernel_.push_back(request);
     if (request.cancel_wanted) cancel(request);
   }
 
+  /// For a request that has ended in the kernel with no cancel wanted, and is to go in again.
+  void requeue(io_request& request) noexcept {
+    in_kernel_.remove(request);
+    request.progress = io_request::stage::queued;
+    queued_.push_back(request);
+    unsent_ = true;
+  }
+
   void finish(io_request& request, int result, request_list& finished) noexcept {
+    if (request.progress == io_request::stage::in_kernel) in_kernel_.remove(request);
     if (request.progress == io_request::stage::to_cancel) to_cancel_.remove(request);
     request.progress = io_request::stage::finished;
     request.result = result;
@@ -141,6 +167,7 @@ class reactor : immovable {
   published<bool> unsent_;  // Whether either list may hold something.
 
  private:
+  request_list in_kernel_;
   bool performs_io_;
   published<std::uint64_t> submitted_;
   published<std::uint64_t> completed_;

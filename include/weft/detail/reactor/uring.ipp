@@ -201,10 +201,7 @@ class uring_reactor final : public reactor {
   }
 
   void repeat_cancels() noexcept {
-    while (io_request* target = cancelling_.pop_front()) {
-      target->progress = io_request::stage::in_kernel;
-      cancel(*target);
-    }
+    while (io_request* target = cancelling_.pop_front()) mark_in_kernel(*target);
   }
 
   bool kernel_holds_completions() const noexcept {
@@ -252,9 +249,7 @@ class uring_reactor final : public reactor {
       return false;
     } else {
       request.standing = true;
-      request.progress = io_request::stage::queued;
-      queued_.push_back(request);
-      unsent_ = true;
+      requeue(request);
     }
     follow_up_ = true;
     return true;

@@ -27,7 +27,10 @@ WEFT_INLINE void read_mail(worker& host, nanoseconds time) noexcept {
 WEFT_INLINE void reap_io(worker& host, nanoseconds time) noexcept {
   request_list finished;
   host.io->poll(time, finished);
+  if (finished.empty()) return;
+  host.reaped -= (host.reaped + 1) / 2;
   while (io_request* request = finished.pop_front()) {
+    ++host.reaped;
     wait& waiter = *static_cast<wait*>(request->waiter);
     if (waiter_list::claim(waiter) && !wake_here(host, waiter)) post_wake(&host, waiter);
   }

@@ -27,6 +27,9 @@ inline constexpr int fenced_after_seizure = 2048;
 inline constexpr unsigned bias_streak = 64;
 inline constexpr std::uint8_t bias_doublings = 9;
 
+/// With this many recent completions, sends go through the ring together instead of one by one.
+inline constexpr std::uint32_t send_batch = 8;
+
 /// The frame cache's cap for each size: room for bursts of some thousand tasks.
 inline constexpr std::size_t cached_bytes_per_size = std::size_t{512} * 1024;
 
@@ -54,13 +57,16 @@ inline constexpr nanoseconds last_trial = 64 * millisecond;
 inline constexpr nanoseconds gather_time = 100 * microsecond;
 
 /// The watcher's first look after idleness, which bounds a rescue; it doubles up to the second.
-inline constexpr nanoseconds first_tick = 80 * microsecond;
+inline constexpr nanoseconds first_tick = 50 * microsecond;
 inline constexpr nanoseconds steady_tick = 500 * microsecond;
 /// A worker that has not served its queues for this long loses their work to an idle one.
-inline constexpr nanoseconds overdue = 60 * microsecond;
+inline constexpr nanoseconds overdue = 40 * microsecond;
 /// How often a stuck worker's I/O is looked at, and how soon after it has been interrupted.
 inline constexpr nanoseconds stuck_io_tick = 200 * microsecond;
 inline constexpr nanoseconds reap_delay = 20 * microsecond;
+/// Up to this many requests move from a stuck worker to an idle one, which then sees them end at
+/// once.
+inline constexpr std::uint64_t eviction_limit = 256;
 /// The most tasks that one rescue moves.
 inline constexpr std::uint32_t rescue_limit = 8192;
 /// After a shorter sleep the watcher's timer is left running, which saves two system calls.

@@ -37,6 +37,8 @@ class watcher : immovable {
  private:
   /// Gives the time by which the worker should be looked at again.
   nanoseconds inspect(worker& suspect, nanoseconds time) noexcept;
+  /// Once for each time that it is stuck: has its waiting I/O submitted again by an idle worker.
+  void evict_io(worker& victim) noexcept;
   void rescue(worker& victim, bool stuck, nanoseconds time) noexcept;
   bool can_help(const worker& helper, bool victim_is_stuck, nanoseconds time) const noexcept;
 

@@ -101,6 +101,25 @@ WEFT_INLINE bool is_moving(const worker& suspect) noexcept {
   return false;
 }
 
+WEFT_INLINE void watcher::evict_io(worker& victim) noexcept {
+  const std::uint64_t outstanding = victim.io->outstanding();
+  if (outstanding == 0 || outstanding > tuning::eviction_limit ||
+      victim.evicted_at == victim.served_at)
+    return;
+  const auto idler = std::find_if(victim.neighbours.begin(), victim.neighbours.end(),
+                                  [&](unsigned other) { return pool_.workers[other]->idle.get(); });
+  if (idler == victim.neighbours.end()) return;
+  victim.evicted_at = victim.served_at;
+  if (victim.lock.claim(false)) ++victim.counters.seizures;
+  if (victim.current.get() != nullptr) {
+    victim.io->evict([&](const io_request& request) {
+      const task_block& task = *static_cast<const wait*>(request.waiter)->task;
+      return task.mobile && pool_.groups[task.group].allows(*pool_.workers[*idler]);
+    });
+  }
+  victim.lock.release_claim();
+}
+
 WEFT_INLINE nanoseconds watcher::inspect(worker& suspect, nanoseconds time) noexcept {
   if (suspect.idle) return never;
   const std::uint32_t attention = suspect.lock.raise(worker_lock::tick);
@@ -114,6 +133,7 @@ WEFT_INLINE nanoseconds watcher::inspect(worker& suspect, nanoseconds time) noex
                    [&](unsigned other) { return can_help(*pool_.workers[other], stuck, time); }))
     return never;
 
+  if (stuck) evict_io(suspect);
   if ((attention & worker_lock::mail) != 0 || suspect.next_deadline <= time ||
       has_spare_work(suspect) || suspect.io->has_work()) {
     if (!stuck && is_moving(suspect)) return never;

@@ -92,7 +92,8 @@ struct worker : immovable {
   published<std::uint8_t> group;           // Whose tasks `queue` holds.
   alignas(cache_line) run_queue queue;
   deadline_heap timers;
-  timer* reprieved = nullptr;  // Due, but kept out of the heap until its work has had one try.
+  timer* reprieved = nullptr;       // Due, but kept out of the heap until its work has had one try.
+  published<std::uint32_t> reaped;  // Recent completions: it halves at each poll that finds any.
   published<std::uint32_t> shelved;  // How many queues on the shelf hold tasks.
 
   // The worker's own thread again, but not on every turn.
@@ -134,6 +135,7 @@ struct worker : immovable {
   mailbox<wait> wakes;
   std::atomic<worker*> invited_by{nullptr};
   std::atomic<nanoseconds> gathers_until{0};
+  nanoseconds evicted_at = never;  // The watcher's: `served_at` when it last moved I/O from here.
   std::atomic<std::uint64_t> received{0};  // Tasks that came by stealing, rescue or balancing.
 
   // Under the lock: the queues of the other groups.
