@@ -66,6 +66,9 @@ WEFT_INLINE std::optional<nanoseconds> lie_down(worker& self) noexcept {
 }
 
 WEFT_INLINE void get_up(worker& self) noexcept {
+  if (self.home.awake.load(std::memory_order_relaxed) == 0 &&
+      self.invited_by.load(std::memory_order_relaxed) == nullptr)
+    call_escort(self);
   {
     const own_hold hold(self.lock);
     self.woken_by_mail = (self.lock.peek() & worker_lock::mail) != 0;

@@ -63,8 +63,10 @@ WEFT_INLINE bool has_spare_work(const worker& host) noexcept {
 
 WEFT_INLINE bool thief::look() noexcept {
   if (self_.invited_by.load(std::memory_order_relaxed) != nullptr &&
-      steal_from(*self_.invited_by.exchange(nullptr, std::memory_order_relaxed)))
+      steal_from(*self_.invited_by.exchange(nullptr, std::memory_order_relaxed))) {
+    if (self_.home.escorts > 0) self_.home.escorts = tuning::escorts;
     return true;
+  }
 
   const auto line_is_offered = [](const worker& victim) {
     return !victim.chatty && (victim.queue.mobile() > 0 || victim.shelved > 0);
@@ -154,6 +156,15 @@ WEFT_INLINE void forget_habits(worker& self) noexcept {
   self.trial_at = never;
   self.trial_interval = tuning::first_trial;
   self.hold_interval = tuning::first_trial / 4;
+}
+
+WEFT_INLINE void call_escort(worker& self) noexcept {
+  const unsigned left = self.home.escorts;
+  if (left == 0) return;
+  self.home.escorts = left - 1;
+  worker& escort = *self.home.workers[self.neighbours.front()];
+  escort.invited_by.store(&self, std::memory_order_relaxed);
+  alert(escort);
 }
 
 WEFT_INLINE void try_splitting(worker& self, nanoseconds time) noexcept {

@@ -168,7 +168,10 @@ WEFT_INLINE void watcher::rescue(worker& victim, bool stuck, nanoseconds time) n
         hand_over(victim, batch, helper);
       }
     }
-    if (moved) ++victim.counters.rescues;
+    if (moved) {
+      ++victim.counters.rescues;
+      pool_.escorts = tuning::escorts;
+    }
   }
   victim.lock.release_claim();
 }
