@@ -78,7 +78,7 @@ int count_shared(bool locked) {
       if (locked) co_await token.send(0);
     }
   };
-  weft::run({.workers = 2}, weft::when_all(weft::run_on(0, add), weft::run_on(1, add)));
+  weft::run(undisturbed(2), weft::when_all(weft::run_on(0, add), weft::run_on(1, add)));
   return shared;
 }
 

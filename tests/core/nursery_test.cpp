@@ -8,7 +8,8 @@ using weft::task;
 
 namespace {
 
-constexpr int many = 100'000;
+/// Under forced migration each turn of each task wakes a thread, so there are fewer.
+int many() { return weft::detail::default_knobs.scatter ? 5'000 : 100'000; }
 
 /// Each level is a child task, of every kind in turn.
 task<> descend(int levels, std::atomic<int>& alive, flag& bottom, bool fails) {
@@ -35,7 +36,7 @@ TEST_CASE("100,000 nested tasks are cancelled or unwound on bounded stack") {
   std::atomic<int> alive = 0;
   flag bottom;
   weft::executor ex({.workers = 2});
-  auto handle = ex.spawn(ending_of(descend(many, alive, bottom, fails)));
+  auto handle = ex.spawn(ending_of(descend(many(), alive, bottom, fails)));
   bottom.block();
   if (!fails) handle.cancel();
   CHECK(handle.get() == (fails ? "bottom" : "cancelled"));
@@ -49,13 +50,13 @@ TEST_CASE("100,000 siblings are cancelled from outside, or by one that fails") {
   flag all_started;
   const auto sibling = [&]() -> task<> {
     const counted held(alive);
-    if (++started == many) {
+    if (++started == many()) {
       all_started.set();
       if (fails) throw std::runtime_error("last");
     }
     co_await weft::sleep(1h);
   };
-  std::vector<task<>> siblings(many);
+  std::vector<task<>> siblings(static_cast<std::size_t>(many()));
   for (task<>& each : siblings) each = sibling();
   weft::executor ex({.workers = 2});
   auto handle = ex.spawn(ending_of(weft::when_all(siblings)));
