@@ -1,8 +1,7 @@
 """Usage: check_examples.py [PAGE.md]...
 
 Checks that every `cpp` block of the given pages compiles without a warning; by default, those of
-the README and docs/. A block is a source file, with <weft/weft.hpp> included already. After the
-line `<!-- in a task(PARAMETERS) -->` it is the body of a task that has those parameters.
+the README and docs/. A block is a source file, with <weft/weft.hpp> included already.
 """
 
 import os
@@ -15,11 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-BLOCK = re.compile(
-    r"^(?:<!-- in a task(?P<parameters>\([^\n]*\)) -->\s*)?"
-    r" *```(?:cpp|c\+\+)\n(?P<code>.*?)^ *```",
-    re.M | re.S,
-)
+BLOCK = re.compile(r"^ *```(?:cpp|c\+\+)\n(.*?)^ *```", re.M | re.S)
 COMPILE = [
     *shlex.split(os.environ.get("CXX", "g++")), "-std=c++20", f"-I{ROOT}/include",
     "-DWEFT_COMPILED", "-Wall", "-Wextra", "-Wno-unused", "-Wno-unused-parameter", "-Werror",
@@ -27,31 +22,29 @@ COMPILE = [
 ]
 
 
-def sources(page: Path) -> list[str]:
-    """Each block as a source file whose errors name the lines of the page."""
+def write_sources(page: Path, directory: Path) -> list[Path]:
+    """Writes each block to a file, on the lines that it has in the page."""
     text = page.read_text()
-    found = []
+    sources = []
     for block in BLOCK.finditer(text):
-        line = text.count("\n", 0, block.start("code")) + 1
-        code = f'#line {line} "{page}"\n{block["code"]}'
-        if block["parameters"]:
-            code = ("using namespace std::chrono_literals;\n"
-                    f"weft::task<> example{block['parameters']} {{\n{code}co_return;\n}}\n")
-        found.append(code)
-    return found
+        above = text.count("\n", 0, block.start(1))
+        # Not with #line, which would make GCC warn as it does of a header.
+        sources.append(directory / f"{page.name}-{above}.cpp")
+        sources[-1].write_text("\n" * above + block[1])
+    return sources
 
 
 def main() -> int:
     pages = [*map(Path, sys.argv[1:])] or [*ROOT.glob("README.md"), *ROOT.glob("docs/**/*.md")]
-    examples = [source for page in pages for source in sources(page)]
     with tempfile.TemporaryDirectory() as scratch:
+        examples = [source for page in pages for source in write_sources(page, Path(scratch))]
         header = Path(scratch, "weft.hpp")
         header.write_text("#include <weft/weft.hpp>\n")
         subprocess.run([*COMPILE, "-xc++-header", header, "-o", f"{header}.gch"], check=True)
 
-        def compiles(source: str) -> bool:
-            command = [*COMPILE, "-include", str(header), "-fsyntax-only", "-xc++", "-"]
-            return subprocess.run(command, input=source, text=True).returncode == 0
+        def compiles(source: Path) -> bool:
+            command = [*COMPILE, "-include", str(header), "-fsyntax-only", str(source)]
+            return subprocess.run(command).returncode == 0
 
         with ThreadPoolExecutor(int(os.environ.get("WEFT_JOBS", "1"))) as pool:
             passed = sum(pool.map(compiles, examples))
