@@ -27,6 +27,9 @@ void the_timer_runs_exactly_while_a_worker_is_awake() {
     pool.tick();  // The first may only note that a worker had stirred.
     pool.tick();
     expect(watch.due() == never);
+    watch.worker_wakes(++model::clock);
+    watch.worker_sleeps(true);  // For long, so no tick is needed.
+    expect(watch.due() == never);
   }
 }
 
