@@ -196,6 +196,7 @@ TEST_CASE("readers share a shared_mutex, but later ones wait behind a writer") {
     std::string log;
     std::vector<weft::join_handle<>> tasks;
     tasks.push_back(weft::spawn(read_until(mutex, leave, log, 'a')));
+    co_await settle();  // Or a tick could make the first reader yield to the second.
     tasks.push_back(weft::spawn(read_until(mutex, leave, log, 'b')));
     co_await settle();
     EXPECT(log == "ab" && mutex.try_lock_shared() && !mutex.try_lock());
