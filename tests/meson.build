@@ -41,6 +41,9 @@ test_objects = static_library(
   build_by_default: false,
 )
 
+# An emulator cannot run the cases tagged [native]. Any filter would bring the hidden ones in.
+case_filter = meson.is_cross_build() ? ['~[native]~[.]'] : []
+
 foreach name, unit : units
   program = executable(
     name + '_tests',
@@ -53,6 +56,7 @@ foreach name, unit : units
     test(
       name + '-' + backend,
       program,
+      args: case_filter,
       env: {'WEFT_BACKEND': backend},
       suite: [name, backend, 'runtime'],
       is_parallel: false,

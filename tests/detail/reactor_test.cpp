@@ -180,7 +180,7 @@ TEST_CASE("silent connections wake no thread") {
   CHECK(ended_by_cancellation(server));
 }
 
-TEST_CASE("where io_uring is refused, epoll takes over unless it was demanded") {
+TEST_CASE("where io_uring is refused, epoll takes over unless it was demanded", "[native]") {
   const auto fault = GENERATE(table<unsigned, unsigned>({
       {SYS_io_uring_setup, EPERM},
       {SYS_io_uring_setup, ENOSYS},

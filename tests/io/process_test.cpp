@@ -132,7 +132,7 @@ TEST_CASE("no descriptor, blocked signal or pinning leaks into a child") {
   });
 }
 
-TEST_CASE("a program that cannot be started is an error that names it") {
+TEST_CASE("a program that cannot be started is an error that names it", "[native]") {
   const std::size_t before = open_descriptors();
   weft::run([]() -> weft::task<> {
     EXPECT(co_await ending_of(process::spawn("echo hello", {.output = stdio::pipe})) ==

@@ -214,7 +214,7 @@ TEST_CASE("random programs of channels, selects, timeouts, cancels and sockets l
 
 TEST_CASE("print the fingerprint", "[.]") { std::fputs(fingerprint().c_str(), stdout); }
 
-TEST_CASE("a seed gives the same run again, and in another process") {
+TEST_CASE("a seed gives the same run again, and in another process", "[native]") {
   CHECK(run_program(1) != run_program(1 + 2 * 3 * 5 * 7 * 11));
   const std::string first = fingerprint();
   simulate({.workers = 300}, yield());  // Later pools now get other locks and other addresses.

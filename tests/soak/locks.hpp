@@ -14,6 +14,7 @@ class lock_episode {
 
   task<> run() {
     std::vector<task<>> all;
+    all.reserve(players_);
     for (std::size_t index = 0; index < players_; ++index) all.push_back(play(random_.split()));
     co_await weft::when_all(std::move(all));
 

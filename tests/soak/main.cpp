@@ -121,7 +121,7 @@ int usage() {
 }  // namespace soak
 
 int main(int count, char** words) {
-  const std::vector<std::string_view> given(words + 1, words + count);
+  const std::vector<std::string> given(words + 1, words + count);
   double length = 600;
   if (!given.empty()) {
     const char* end = given[0].data() + given[0].size();
