@@ -245,3 +245,20 @@ TEST_CASE("relay bounds silence, and the wait after a half-close") {
     EXPECT(error == errc::deadline);
   });
 }
+
+TEST_CASE("a line that is too long names the reader's stream even after that was replaced") {
+  weft::run([]() -> weft::task<> {
+    auto [near, far] = weft::unix_stream::pair();
+    weft::buffered_reader lines(near);
+    co_await far.write_all("a\nmuch too long\n");
+    const auto first = co_await lines.read_line(4);
+    near = weft::unix_stream::pair().first;
+    std::string message;
+    try {
+      co_await lines.read_line(4);
+    } catch (const std::system_error& error) {
+      message = error.what();
+    }
+    EXPECT(first == "a" && message.find("read from") != std::string::npos);
+  });
+}

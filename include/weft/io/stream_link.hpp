@@ -28,6 +28,9 @@ class stream_link : immovable {
   virtual std::int16_t outcome() noexcept = 0;
   virtual std::size_t value() = 0;
 
+  /// Describes an operation on the stream as it is now, which need not be the one `current` used.
+  virtual std::string describe_afresh() = 0;
+
   /// The stream's, if it has that.
   virtual std::optional<std::size_t> resume_writes() = 0;
 
@@ -87,6 +90,11 @@ class link_to final : public stream_link {
     }
   }
 
+  std::string describe_afresh() override {
+    std::byte unused[1];
+    return operation_on(stream_, unused).describe();
+  }
+
   std::optional<std::size_t> resume_writes() override {
     if constexpr (Writes && requires { stream_.resume_writes(); }) return stream_.resume_writes();
     return std::nullopt;
@@ -133,6 +141,10 @@ class linked_operation : public Base {
   std::int16_t outcome() noexcept { return failure_ != 0 ? failure_ : this->status; }
 
   std::string describe() const override {
+    // These can come from buffered bytes alone, when the stream has since been replaced.
+    if (this->status == status_of(errc::too_long) ||
+        this->status == status_of(errc::unexpected_end))
+      return action_ + (": " + link_.describe_afresh());
     return link_.current != nullptr ? action_ + (": " + link_.current->describe()) : action_;
   }
 

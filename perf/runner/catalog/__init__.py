@@ -3,7 +3,7 @@
 import re
 
 from ..case import Case
-from . import io, latency, samples, scheduler
+from . import io, latency, samples, scheduler, sizes
 
 
 def choose(pattern: str | None, quick: bool) -> list[Case]:
@@ -11,4 +11,5 @@ def choose(pattern: str | None, quick: bool) -> list[Case]:
     cases = [*scheduler.headline(), *latency.headline(), *io.headline()]
     if pattern or not quick:
         cases += [*scheduler.others(), *latency.others(), *io.others(), *samples.others()]
+        cases += sizes.others()
     return [case for case in cases if re.match(pattern or "", case.name)]
