@@ -60,15 +60,17 @@ struct alignas(cache_line) channel_core : immovable {
     return fmt::format("{} channel {}", action, static_cast<const void*>(this));
   }
 
-  adaptive_lock lock;
-  waiter_list senders;
-  waiter_list receivers;
-  const std::size_t capacity;
-  bool closed = false;
   bool sender_failed = false;
   std::int16_t end_status = 0;  // What a receiver gets once it is closed and drained.
   std::uint32_t sender_ends = 0;
   std::uint32_t receiver_ends = 0;
+
+  // With the buffer that follows, these fill one cache line: all that a hand-off has to fetch.
+  alignas(cache_line) [[no_unique_address]] adaptive_lock lock;
+  bool closed = false;
+  waiter_list senders;
+  waiter_list receivers;
+  const std::size_t capacity;
 };
 
 template <class T>

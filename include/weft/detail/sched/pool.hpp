@@ -69,7 +69,9 @@ struct pool : immovable {
   std::unique_ptr<observer> observed_by;  // May be null. It is set before any worker runs.
 
   alignas(cache_line) std::atomic<unsigned> awake{0};
-  published<unsigned> escorts;  // A hint with many writers: see `call_escort`.
+  // Hints with many writers. The tasks that failed a trial may well end up on the other worker.
+  published<nanoseconds> trial_interval{tuning::first_trial};
+  published<unsigned> escorts;  // See `call_escort`.
   watcher watch{*this};
 
   alignas(cache_line) family guests;      // Tasks that were spawned from outside.

@@ -63,7 +63,8 @@ class run_queue : immovable {
   /// `push` and then `pop`, for a queue with no forks.
   WEFT_HOT task_block& rotate(task_block& task) noexcept {
     task_block* first = first_;
-    if (first == nullptr) return task;
+    if (first == nullptr) [[unlikely]]
+      return task;
     link(task);
     first_ = first->next;
     if (task.mobile != first->mobile) [[unlikely]]

@@ -154,7 +154,8 @@ WEFT_INLINE void forget_habits(worker& self) noexcept {
   self.talk = 0;
   self.talk_time = 0;
   self.trial_at = never;
-  self.trial_interval = tuning::first_trial;
+  if (self.home.awake.load(std::memory_order_relaxed) == 0)
+    self.home.trial_interval = tuning::first_trial;
   self.hold_interval = tuning::first_trial / 4;
 }
 
@@ -168,12 +169,12 @@ WEFT_INLINE void call_escort(worker& self) noexcept {
 }
 
 WEFT_INLINE void try_splitting(worker& self, nanoseconds time) noexcept {
-  if (self.trial_at == never) self.trial_at = time + self.trial_interval;
+  if (self.trial_at == never) self.trial_at = time + self.home.trial_interval;
   if (time < self.trial_at) return;
   self.trial_at = never;
   worker* taker = idle_taker(self);
   if (taker == nullptr) return;
-  self.trial_interval = std::min(self.trial_interval * 4, tuning::last_trial);
+  self.home.trial_interval = std::min(self.home.trial_interval * 4, tuning::last_trial);
   taker->gathers_until.store(time + tuning::gather_time, std::memory_order_relaxed);
   task_batch batch;
   take_for(self, *taker, share::half, batch);

@@ -11,7 +11,7 @@ namespace weft::detail::tuning {
 /// Awaits that may complete at once before a task must yield: under a microsecond of hand-offs.
 inline constexpr int budget = 128;
 /// Turns between two services of timers and I/O. It makes the clock read cost 0.1 ns a turn.
-inline constexpr int turns_per_service = 256;
+inline constexpr int turns_per_service = 512;
 /// The turns that a spent budget counts for, as it stands for many operations.
 inline constexpr int turns_per_budget = 16;
 /// Turns more that a parent may take by calling its children: each return to the loop unwinds it.
@@ -25,7 +25,7 @@ inline constexpr int fenced_after_answer = 16;
 inline constexpr int fenced_after_seizure = 2048;
 /// Uses in a row that bias a lock. Each revocation doubles it, at most this many times.
 inline constexpr unsigned bias_streak = 64;
-inline constexpr std::uint8_t bias_doublings = 9;
+inline constexpr std::uint8_t bias_doublings = 7;
 
 /// With this many recent completions, sends go through the ring together instead of one by one.
 inline constexpr std::uint32_t send_batch = 8;

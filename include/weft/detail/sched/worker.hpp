@@ -106,7 +106,6 @@ struct worker : immovable {
   nanoseconds backlog_since = never;
   std::uint32_t backlog_fork = 0;
   nanoseconds trial_at = never;
-  nanoseconds trial_interval = tuning::first_trial;
   nanoseconds hold_interval = tuning::first_trial / 4;
   nanoseconds last_sleep = never;  // Its length.
   bool woken_by_mail = false;
