@@ -4,19 +4,15 @@ OUT ?= ../build/perf
 CLANG ?= clang++-19
 GCC ?= g++-12
 GO ?= go
-PEER_COMPILER = $(CLANG)
 
 COMMON = -std=c++20 -pthread -Wall -Wextra -I. -MMD -MP -MF $@.d
-PEER = $(PEER_COMPILER) $(COMMON) -O3 -DNDEBUG
+PEER = $(CLANG) $(COMMON) -O3 -DNDEBUG
 WEFT = $(COMMON) -O2 -I../include
 
 LIBS_asio = -lssl -lcrypto
 LIBS_bare = -luring
 LIBS_tbb = -ltbb
 LIBS_tls = -lssl -lcrypto
-
-# Asio 1.22 does not recognise the coroutines of a recent Clang.
-$(OUT)/asio: PEER_COMPILER = $(GCC)
 
 .DELETE_ON_ERROR:
 

@@ -11,6 +11,7 @@ test_packages=("${meson_packages[@]}" catch2 gdb libssl-dev relacy-dev socat)
 test_packages+=(curl libboost-dev nginx openssl redis-tools wrk) # For the samples.
 lint_packages=("${test_packages[@]}" clang-format-19 clang-tidy-19 flake8 git mypy shellcheck
   python3-typeshed)
+lint_packages+=(libasio-dev libtbb-dev python3-numpy python3-rich) # For perf/.
 packaging_packages=("${meson_packages[@]}" clang-19 cmake git libssl-dev xz-utils)
 
 # Installs those of the given Debian packages that are missing. Other systems get their names.

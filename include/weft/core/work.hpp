@@ -124,7 +124,8 @@ inline constexpr bool spent_by_call = false;
 template <class T>
 inline constexpr bool spent_by_call<ready_work<task<T>>> = true;
 template <class Function, class... Kept>
-inline constexpr bool spent_by_call<call_work<Function*, Kept...>> = (Kept::spent_by_call && ...);
+inline constexpr bool spent_by_call<call_work<Function*, Kept...>> =
+    std::conjunction_v<std::bool_constant<Kept::spent_by_call>...>;
 
 /// What bound work gives.
 template <class Bound>

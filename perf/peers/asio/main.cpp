@@ -1,6 +1,10 @@
 // Asio's coroutines on one thread. The header before Asio's supplies <utility>, which it needs.
 #include "support/server.hpp"
 
+// Asio 1.22 does not recognise the coroutines of a recent Clang by itself.
+#define ASIO_HAS_CO_AWAIT 1
+#define ASIO_HAS_STD_COROUTINE 1
+
 #include <asio.hpp>
 #include <asio/ssl.hpp>
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ..case import Case, Parameters
-from ..targets import GccWithin, Relative, Speedup
+from ..targets import Absolute, GccWithin, Relative, Speedup
 
 GCC = GccWithin(1.3)
 HALF = (Relative(0.5), GCC)
@@ -67,9 +67,20 @@ def _parallelism() -> Iterator[Case]:
     )
 
 
+def _primitives() -> Iterator[Case]:
+    for workload in (
+        "semaphore shared-mutex event condition wait-group broadcast recv-many generator for-each "
+        "race interval shield finally stop-token task-local run-on park"
+    ).split():
+        yield Case(workload, "alone", "primitives", {"ops": 10_000}, peers=())
+    cheap = (Absolute(1.5),)
+    yield Case("checkpoint", "alone", "primitives", {"ops": 1_000_000}, (), targets=cheap)
+
+
 def others() -> Iterator[Case]:
     """Real parallelism, and the remaining operations on tasks."""
     yield from _parallelism()
+    yield from _primitives()
     # Rust compiles the await of a child to nothing, so there is no ratio to hold Weft to.
     yield Case("child", "", "tasks", {"ops": 1_000_000}, ("tokio",), targets=(GCC,))
     for case in (
