@@ -1,6 +1,6 @@
 // Adapts a callback API with `park`, so that it can be awaited, timed out and cancelled.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <chrono>
 #include <condition_variable>

@@ -2,7 +2,7 @@
 // number of lines, so a client that reads slowly delays nobody and makes nothing grow. Each client
 // is one task, which selects between what it says and what it hears.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/socket.h>
 
 #include <algorithm>

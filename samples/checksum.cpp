@@ -4,7 +4,7 @@
 // One task walks the tree and several read files, all through `blocking`. The channel between them
 // holds the walk back, so memory does not grow with the number or the size of the files.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <atomic>

@@ -1,7 +1,7 @@
 // A short tour that ends by itself: yields, then an echo server with its clients on loopback, a
 // channel pipeline and a timer all at once, then work for the workers to steal.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <atomic>
 #include <chrono>

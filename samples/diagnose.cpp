@@ -2,7 +2,7 @@
 //
 // Usage: diagnose leak|cycle|blocking|poll
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <atomic>
 #include <chrono>

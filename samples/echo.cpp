@@ -1,6 +1,6 @@
 // A TCP echo server. Usage: echo [HOST:PORT]
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdio>
 #include <exception>

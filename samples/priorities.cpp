@@ -1,7 +1,7 @@
 // Keeps requests quick on workers that batch work saturates. It times echo requests three times:
 // alone, in one group with the batch work, and in a heavier group of their own.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

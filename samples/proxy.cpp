@@ -1,7 +1,7 @@
 // A TCP proxy that can terminate TLS. `relay` does the work: it passes a half-close on, holds a
 // fast sender back for a slow receiver, and ends a connection in which nothing moves.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <chrono>
 #include <cstdio>

@@ -1,7 +1,7 @@
 // Finds a bug with the simulator. A client retries a deposit whose answer did not come, and a bank
 // that does not recognise the repeat credits it twice. No run without faults shows it.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <atomic>
 #include <chrono>

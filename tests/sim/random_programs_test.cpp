@@ -1,6 +1,6 @@
 // The runtime under its own simulator: random programs must lose, repeat and leak nothing.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

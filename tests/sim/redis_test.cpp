@@ -1,6 +1,6 @@
 // The Redis sample's own code, under every fault.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

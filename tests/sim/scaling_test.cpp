@@ -1,6 +1,6 @@
 // What the scheduler's own policy costs per task on more workers than any test machine has.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "sim/common.hpp"
 

@@ -1,6 +1,6 @@
 // Each script runs on the kernel and in the simulator, and both must see the same.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include "sim/common.hpp"

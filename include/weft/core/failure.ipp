@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cxxabi.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <typeinfo>
 #include <weft/core/error.hpp>

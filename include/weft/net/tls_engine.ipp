@@ -80,7 +80,7 @@ WEFT_INLINE void tls_engine::expect_host(std::string_view host) {
         host_ + '"');
   if (::X509_VERIFY_PARAM_set1_ip_asc(::SSL_get0_param(native()), host_.c_str()) == 1) return;
   ::SSL_set_hostflags(native(), X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
-  check_tls(::SSL_set1_host(native(), host_.c_str()) == 1 &&
+  check_tls(::X509_VERIFY_PARAM_set1_host(::SSL_get0_param(native()), host_.c_str(), 0) == 1 &&
                 SSL_set_tlsext_host_name(native(), host_.c_str()) == 1,
             describe("handshake", "with"));
 }

@@ -4,7 +4,7 @@
 // only while it is full. Whoever comes second moves the value, so a woken task has nothing left to
 // do, and a waiter that withdraws has touched nothing.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstddef>
 #include <exception>

@@ -2,7 +2,7 @@
 
 // What the locks and signals have in common: one lock, one line of waiters, and a name.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <optional>
 #include <string>
