@@ -64,6 +64,12 @@ std::span<std::byte> bytes_to_read(Buffer&& buffer) {
   return bytes_to_fill(buffer);
 }
 
+/// Not inlined: GCC 12 gives a false warning when it sees the move of a string of known length.
+template <class Range>
+[[gnu::noinline]] std::remove_cvref_t<Range> own_bytes(Range&& range) {
+  return std::forward<Range>(range);
+}
+
 /// What an operation keeps of bytes to write: a view, or a temporary container itself, since the
 /// operation may outlive the expression that made it.
 template <byte_range Range>
@@ -72,7 +78,7 @@ auto keep_bytes(Range&& range) {
   if constexpr (std::ranges::borrowed_range<Range>) {
     return bytes_to_write(range);
   } else {
-    return std::remove_cvref_t<Range>(std::forward<Range>(range));
+    return own_bytes(std::forward<Range>(range));
   }
 }
 
