@@ -89,10 +89,15 @@ class session {
     if (!client_.out.empty()) co_await flush();
     blocked_pop pop(client_.data, keys);
     for (;;) {
-      // A write to a client that has just closed would succeed, so look before each take.
+      const bool taken = pop.try_take(client_.out);
+      // A write to a client that has just closed would succeed. A look before the take would miss
+      // one that closed in between; after it, the element goes back.
       const auto gone = co_await weft::select(peer_.hung_up(), weft::otherwise);
-      if (gone.index() == 0) co_return unblock("the client has closed");
-      if (pop.try_take(client_.out)) break;
+      if (gone.index() == 0) {
+        client_.out.clear();
+        co_return unblock("the client has closed");
+      }
+      if (taken) break;
       const auto won = co_await weft::select_biased(pop.turn.wait(), weft::sleep_until(deadline),
                                                     weft::draining().wait(), peer_.hung_up());
       if (won.index() == 2) co_return unblock("the server is stopping");

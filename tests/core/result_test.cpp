@@ -11,6 +11,11 @@ namespace {
 weft::unexpected closed() { return weft::unexpected(weft::errc::closed); }
 }  // namespace
 
+// GCC 12 says this of any `std::optional<std::string>` that it has seen to be made empty.
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
+
 TEST_CASE("a result holds a value or an error") {
   const result<std::string> good = "text";
   CHECK((good.has_value() && *good == "text" && good->size() == 4 && !good.error()));

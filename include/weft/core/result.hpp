@@ -58,8 +58,7 @@ class [[nodiscard]] result {
              !std::is_same_v<std::remove_cvref_t<Other>, unexpected> &&
              std::is_convertible_v<Other, element>)
   result(Other&& value) : value_(std::in_place, std::forward<Other>(value)) {}
-  // Not inlined, or GCC 12 warns of the value that it has seen to be missing.
-  [[gnu::noinline]] result(unexpected failure) noexcept : error_(failure.code) {}
+  result(unexpected failure) noexcept : error_(failure.code) {}
 
   bool has_value() const noexcept { return value_.has_value(); }
   explicit operator bool() const noexcept { return has_value(); }
