@@ -13,6 +13,10 @@ project(
 )
 
 add_project_arguments('-Wshadow', '-Wconversion', language: 'cpp')
+if get_option('b_sanitize').contains('undefined')
+  # This check needs a descriptor of its own, and gives false reports where a test has used all.
+  add_project_arguments('-fno-sanitize=vptr', language: 'cpp')
+endif
 
 cpp = meson.get_compiler('cpp')
 weft_include = include_directories('include')
