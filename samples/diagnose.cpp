@@ -42,24 +42,24 @@ void leak() {
 
 // A lock cycle: two transfers lock the same accounts in opposite orders.
 
-weft::task<> transfer(weft::mutex& from, weft::mutex& to, weft::wait_group& first_locks) {
+weft::task<> transfer(weft::mutex& from, weft::mutex& to, weft::channel<bool> meeting) {
   auto first = co_await from.lock();
-  first_locks.done();  // These two lines only make the bad luck certain.
-  co_await first_locks.wait();
+  // The first to come here waits for the other, which only makes the bad luck certain.
+  co_await weft::select(meeting.send(true), meeting.recv());
   auto second = co_await to.lock();  // The fault of "cycle".
 }
 
 void cycle() {
   weft::mutex savings;
   weft::mutex current;
-  weft::wait_group first_locks;
-  first_locks.add(2);
+  const weft::channel<bool> meeting(0);
+
   std::promise<std::string> report;
   weft::executor ex({.workers = 2, .on_deadlock = [&](const std::string& text) {
                        report.set_value(text);  // Without a handler, it goes to standard error.
                      }});
-  ex.spawn({.name = "save"}, transfer(current, savings, first_locks)).detach();
-  ex.spawn({.name = "withdraw"}, transfer(savings, current, first_locks)).detach();
+  ex.spawn({.name = "save"}, transfer(current, savings, meeting)).detach();
+  ex.spawn({.name = "withdraw"}, transfer(savings, current, meeting)).detach();
   fmt::print("{}", report.get_future().get());
 }
 
