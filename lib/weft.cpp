@@ -13,6 +13,7 @@
 #include <weft/core/generator_frame.ipp>
 #include <weft/core/selection.ipp>
 #include <weft/core/spawned.ipp>
+#include <weft/detail/base/format.ipp>
 #include <weft/detail/os/system_calls.ipp>
 #include <weft/detail/os/topology.ipp>
 #include <weft/detail/reactor/epoll.ipp>

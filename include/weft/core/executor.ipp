@@ -1,11 +1,10 @@
 #pragma once
 
-#include <fmt/format.h>
-
 #include <cstdio>
 #include <tuple>
 #include <weft/core/environment.hpp>
 #include <weft/core/executor.hpp>
+#include <weft/detail/base/format.hpp>
 #include <weft/detail/os/system_calls.hpp>
 #include <weft/detail/os/thread.hpp>
 #include <weft/detail/os/topology.hpp>
@@ -74,8 +73,8 @@ WEFT_INLINE std::string describe_exception(const std::exception_ptr& error) {
 
 WEFT_INLINE void print_unhandled(const unhandled_error& report) {
   const char* kind = report.superseded ? "a further" : "unhandled";
-  std::fputs(fmt::format("weft: {} exception in {}: {}\n", kind, report.task,
-                         describe_exception(report.error))
+  std::fputs(format("weft: {} exception in {}: {}\n",
+                    {kind, report.task, describe_exception(report.error)})
                  .c_str(),
              stderr);
   if (!report.superseded) std::terminate();

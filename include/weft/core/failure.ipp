@@ -1,11 +1,11 @@
 #pragma once
 
 #include <cxxabi.h>
-#include <fmt/format.h>
 
 #include <typeinfo>
 #include <weft/core/error.hpp>
 #include <weft/core/failure.hpp>
+#include <weft/detail/base/format.hpp>
 
 namespace weft::detail {
 
@@ -60,9 +60,9 @@ WEFT_INLINE std::string describe_task(const task_block& task) {
 
 WEFT_INLINE std::string describe_task(const task_block& task, const char* name) {
   std::string text = "task";
-  if (name != nullptr) text += fmt::format(" \"{}\"", name);
+  if (name != nullptr) text += format(" \"{}\"", {name});
   if (const std::source_location at = task.location; at.line() != 0)
-    text += fmt::format(" (last await at {}:{})", at.file_name(), at.line());
+    text += format(" (last await at {}:{})", {at.file_name(), at.line()});
   return text;
 }
 

@@ -69,7 +69,7 @@ class generator_wait : public operation {
   static constexpr bool starts_when_cancelled = true;
 
   bool start(worker& self);
-  bool withdraw(worker& self) noexcept override;
+  WEFT_INLINE bool withdraw(worker& self) noexcept override;
   std::string describe() const override { return "a generator"; }
   std::int16_t outcome() noexcept;
 

@@ -1,11 +1,10 @@
 #pragma once
 
-#include <fmt/format.h>
-
 #include <cstddef>
 #include <string>
 #include <utility>
 #include <weft/core/nursery.hpp>
+#include <weft/detail/base/format.hpp>
 
 namespace weft {
 
@@ -29,7 +28,7 @@ class pinned final : public nested<Bound> {
     return false;
   }
 
-  std::string describe() const override { return fmt::format("work on worker {}", index_); }
+  std::string describe() const override { return format("work on worker {}", {index_}); }
 
  private:
   std::size_t index_;

@@ -23,10 +23,10 @@ class selection : public operation {
  public:
   static constexpr bool has_alarm = true;
 
-  bool withdraw(worker& self) noexcept override;
-  bool retry(worker& self) noexcept override;
+  WEFT_INLINE bool withdraw(worker& self) noexcept override;
+  WEFT_INLINE bool retry(worker& self) noexcept override;
   timer* alarm() noexcept override { return timed_ != nullptr ? timed_->alarm() : nullptr; }
-  std::string describe() const override;
+  WEFT_INLINE std::string describe() const override;
 
   std::int16_t outcome() noexcept {
     if (winner_ != nullptr) return winner_->status;

@@ -1,8 +1,7 @@
 #pragma once
 
-#include <fmt/format.h>
-
 #include <weft/core/selection.hpp>
+#include <weft/detail/base/format.hpp>
 
 namespace weft::detail {
 
@@ -61,7 +60,7 @@ WEFT_INLINE bool selection::withdraw(worker& self) noexcept {
 WEFT_INLINE std::string selection::describe() const {
   if (winner_ != nullptr) return winner_->describe();
   constexpr std::size_t shown = 8;
-  if (arms_.size() > shown) return fmt::format("select over {} arms", arms_.size());
+  if (arms_.size() > shown) return format("select over {} arms", {arms_.size()});
   std::string text;
   for (const selectable* arm : arms_) text += (text.empty() ? "" : "; ") + arm->describe();
   return "select (" + text + ")";

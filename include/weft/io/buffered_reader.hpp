@@ -25,10 +25,10 @@ struct read_buffer {
 /// Fills the buffer until it holds the answer. Only `value` takes anything out of it.
 class buffered_read : public linked_operation<selectable> {
  public:
-  bool try_now(worker& self) override;
-  bool enlist(worker& self) noexcept override;
-  removal delist(worker& self) noexcept override;
-  bool confirm(worker& self) override;
+  WEFT_INLINE bool try_now(worker& self) override;
+  WEFT_INLINE bool enlist(worker& self) noexcept override;
+  WEFT_INLINE removal delist(worker& self) noexcept override;
+  WEFT_INLINE bool confirm(worker& self) override;
 
  protected:
   buffered_read(read_buffer& buffer, const char* action)
@@ -48,8 +48,8 @@ class buffered_read : public linked_operation<selectable> {
 
  private:
   static stream_link& link_of(read_buffer& buffer);
-  std::span<std::byte> next_step() override;
-  void step_done(std::size_t count) noexcept override;
+  WEFT_INLINE std::span<std::byte> next_step() override;
+  WEFT_INLINE void step_done(std::size_t count) noexcept override;
 };
 
 /// `read_exact` if `Exact`, and otherwise `read`.
@@ -82,7 +82,7 @@ class read_delimited final : public buffered_read {
   std::optional<std::string> value();
 
  private:
-  bool is_answered() override;
+  WEFT_INLINE bool is_answered() override;
 
   std::string delimiter_;
   std::size_t limit_;

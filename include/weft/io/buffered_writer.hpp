@@ -34,8 +34,8 @@ class flush_operation : public linked_operation<operation> {
   std::size_t incoming_;
 
  private:
-  std::span<std::byte> next_step() override;
-  void step_done(std::size_t count) noexcept override;
+  WEFT_INLINE std::span<std::byte> next_step() override;
+  WEFT_INLINE void step_done(std::size_t count) noexcept override;
 };
 
 template <class... Kept>

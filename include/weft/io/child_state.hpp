@@ -30,7 +30,7 @@ class child_state final : public descriptor_state {
       : descriptor_state(its_calls, pidfd, transport::polled, std::move(label)), id(its_id) {}
 
   /// Reaps the process if it has ended, and gives its `waitpid` status, now and ever after.
-  int perform(const io_request& request) noexcept override;
+  WEFT_INLINE int perform(const io_request& request) noexcept override;
 
   /// Gives 0 or an error number. A process that has ended is none.
   int send_signal(int number) const noexcept;

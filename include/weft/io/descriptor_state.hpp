@@ -44,11 +44,11 @@ class descriptor_state : immovable {
   virtual ~descriptor_state() = default;
 
   /// Its address or path, for errors and dumps.
-  virtual std::string name() const;
+  WEFT_INLINE virtual std::string name() const;
 
   /// Makes the non-blocking call that `request` describes, and gives a `request.result`. For
   /// `accept`, `data` is a `socket_name`. A write does not raise `SIGPIPE`.
-  virtual int perform(const io_request& request) noexcept;
+  WEFT_INLINE virtual int perform(const io_request& request) noexcept;
 
   /// Bars new operations and cancels the pending ones. Any thread that holds no lock.
   void shut(worker* self) noexcept;

@@ -18,11 +18,11 @@ class directory_operation final : public disk_operation {
 
   directory_operation(action wanted, file_path&& path, file_path&& other = "");
 
-  std::string describe() const override;
+  WEFT_INLINE std::string describe() const override;
   void value() const noexcept {}
 
  private:
-  int call() noexcept override;
+  WEFT_INLINE int call() noexcept override;
   const char* name() const noexcept;
 
   action action_;

@@ -29,7 +29,7 @@ class open_operation final : public disk_operation {
   file value();
 
  private:
-  int call() override;
+  WEFT_INLINE int call() override;
 
   file_path path_;
   file_mode mode_;

@@ -16,9 +16,9 @@ namespace weft::detail {
 /// transferred, a cancel no longer stops it.
 class positional_operation : public operation {
  public:
-  bool withdraw(worker& self) noexcept override;
-  bool retry(worker& self) noexcept override;
-  std::string describe() const override;
+  WEFT_INLINE bool withdraw(worker& self) noexcept override;
+  WEFT_INLINE bool retry(worker& self) noexcept override;
+  WEFT_INLINE std::string describe() const override;
 
  protected:
   positional_operation(descriptor_state& target, io_kind kind, std::uint64_t offset) noexcept
@@ -87,7 +87,7 @@ using sync_operation = final_arm<operation_wrapper<sync_call>>;
 class open_file_operation : public disk_operation {
  public:
   bool start(worker& self) noexcept;
-  bool withdraw(worker& self) noexcept override;
+  WEFT_INLINE bool withdraw(worker& self) noexcept override;
   std::string describe() const override { return verb_ + (' ' + entry_.target().name()); }
 
  protected:
@@ -100,7 +100,7 @@ class open_file_operation : public disk_operation {
   virtual int call_on(int fd) noexcept = 0;
 
  private:
-  int call() noexcept final;
+  WEFT_INLINE int call() noexcept final;
 
   io_call entry_;  // It only keeps the number from being closed.
   const char* verb_;
@@ -114,7 +114,7 @@ class size_operation final : public open_file_operation {
   std::uint64_t value() const noexcept { return size_; }
 
  private:
-  int call_on(int fd) noexcept override;
+  WEFT_INLINE int call_on(int fd) noexcept override;
 
   std::uint64_t size_ = 0;
 };
@@ -127,7 +127,7 @@ class truncate_operation final : public open_file_operation {
   void value() const noexcept {}
 
  private:
-  int call_on(int fd) noexcept override;
+  WEFT_INLINE int call_on(int fd) noexcept override;
 
   std::uint64_t size_;
 };
@@ -143,13 +143,13 @@ class file_close_operation final : public disk_operation {
 
   bool start(worker& self) noexcept;
   bool withdraw(worker& /*self*/) noexcept override { return false; }
-  bool retry(worker& self) noexcept override;
+  WEFT_INLINE bool retry(worker& self) noexcept override;
   std::string describe() const override { return close_.describe(); }
   std::int16_t outcome() noexcept { return close_.outcome(); }
   void value() const noexcept {}
 
  private:
-  int call() noexcept override;
+  WEFT_INLINE int call() noexcept override;
 
   close_operation close_;
   std::optional<io_call> entry_;

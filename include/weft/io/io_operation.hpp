@@ -12,13 +12,13 @@ namespace weft::detail {
 class io_operation : public selectable {
  public:
   bool start(worker& self) noexcept;
-  bool withdraw(worker& self) noexcept override;
-  bool retry(worker& self) noexcept override;
-  std::string describe() const override;
+  WEFT_INLINE bool withdraw(worker& self) noexcept override;
+  WEFT_INLINE bool retry(worker& self) noexcept override;
+  WEFT_INLINE std::string describe() const override;
 
-  bool try_now(worker& self) noexcept override;
-  bool enlist(worker& self) noexcept override;
-  removal delist(worker& self) noexcept override;
+  WEFT_INLINE bool try_now(worker& self) noexcept override;
+  WEFT_INLINE bool enlist(worker& self) noexcept override;
+  WEFT_INLINE removal delist(worker& self) noexcept override;
   bool confirm(worker& self) noexcept override { return try_now(self); }
 
  protected:

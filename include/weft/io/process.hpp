@@ -100,11 +100,11 @@ class process::spawn_operation final : public detail::disk_operation {
  public:
   spawn_operation(command&& line, const process_options& options);
 
-  std::string describe() const override;
+  WEFT_INLINE std::string describe() const override;
   process value() noexcept { return std::move(made_); }
 
  private:
-  int call() override;
+  WEFT_INLINE int call() override;
 
   command line_;
   std::array<stdio, 3> streams_;

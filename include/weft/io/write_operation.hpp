@@ -17,9 +17,9 @@ namespace weft::detail {
 /// What a stream does in its write turn. Turns go first come, first served.
 class output_operation : public operation {
  public:
-  bool withdraw(worker& self) noexcept override;
-  bool retry(worker& self) noexcept override;
-  std::string describe() const override;
+  WEFT_INLINE bool withdraw(worker& self) noexcept override;
+  WEFT_INLINE bool retry(worker& self) noexcept override;
+  WEFT_INLINE std::string describe() const override;
 
  protected:
   enum class goal : std::uint8_t { all, some, shut_down };

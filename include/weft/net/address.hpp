@@ -1,7 +1,5 @@
 #pragma once
 
-#include <fmt/format.h>
-
 #include <array>
 #include <compare>
 #include <concepts>
@@ -13,6 +11,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <weft/detail/base/format.hpp>
 #include <weft/detail/os/system_calls.hpp>
 
 namespace weft {
@@ -109,11 +108,19 @@ struct std::hash<weft::address> {
 template <>
 struct fmt::formatter<weft::address> : fmt::formatter<fmt::string_view> {
   template <class Context>
-  auto format(const weft::address& where, Context& context) const {
-    return fmt::formatter<fmt::string_view>::format(where.to_string(), context);
-  }
+  auto format(const weft::address& where, Context& context) const -> decltype(context.out());
 };
 
-#ifndef WEFT_COMPILED
+template <class Context>
+auto fmt::formatter<weft::address>::format(const weft::address& where, Context& context) const
+    -> decltype(context.out()) {
+  return fmt::formatter<fmt::string_view>::format(where.to_string(), context);
+}
+
+#ifdef WEFT_COMPILED  // So that it links for users who have not included <fmt/format.h>.
+extern template auto fmt::formatter<weft::address>::format(const weft::address&,
+                                                           fmt::format_context&) const
+    -> fmt::format_context::iterator;
+#else
 #include <weft/net/address.ipp>
 #endif

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <arpa/inet.h>
+#include <fmt/format.h>
 #include <net/if.h>
 #include <netinet/in.h>
 
@@ -8,6 +9,7 @@
 #include <charconv>
 #include <cstring>
 #include <system_error>
+#include <weft/detail/base/format.hpp>
 #include <weft/net/address.hpp>
 
 namespace weft {
@@ -40,8 +42,9 @@ WEFT_INLINE std::optional<host_and_port> split_host_and_port(std::string_view te
 WEFT_INLINE address address_or_throw(const std::optional<address>& parsed, std::string_view text,
                                      const char* expected) {
   if (parsed) return *parsed;
-  throw std::system_error(EINVAL, std::system_category(),
-                          fmt::format("\"{}\" is not a numeric address like {}", text, expected));
+  throw std::system_error(
+      EINVAL, std::system_category(),
+      detail::format("\"{}\" is not a numeric address like {}", {text, expected}));
 }
 
 }  // namespace detail
@@ -130,11 +133,18 @@ WEFT_INLINE bool address::is_loopback() const noexcept {
 WEFT_INLINE std::string address::host() const {
   std::array<char, INET6_ADDRSTRLEN> text{};
   ::inet_ntop(v6_ ? AF_INET6 : AF_INET, bytes_.data(), text.data(), INET6_ADDRSTRLEN);
-  return scope_ != 0 ? fmt::format("{}%{}", text.data(), scope_) : text.data();
+  return scope_ != 0 ? detail::format("{}%{}", {text.data(), scope_}) : text.data();
 }
 
 WEFT_INLINE std::string address::to_string() const {
-  return v6_ ? fmt::format("[{}]:{}", host(), port_) : fmt::format("{}:{}", host(), port_);
+  return v6_ ? detail::format("[{}]:{}", {host(), port_})
+             : detail::format("{}:{}", {host(), port_});
 }
 
 }  // namespace weft
+
+#ifdef WEFT_COMPILED
+template auto fmt::formatter<weft::address>::format(const weft::address&,
+                                                    fmt::format_context&) const
+    -> fmt::format_context::iterator;
+#endif

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <weft/detail/base/format.hpp>
 #include <weft/net/endpoint.hpp>
 
 namespace weft {
@@ -45,8 +46,8 @@ WEFT_INLINE void endpoint::assign(std::string_view host, std::uint16_t port) {
 }
 
 WEFT_INLINE std::string endpoint::to_string() const {
-  if (malformed_) return fmt::format("\"{}\", which is not of the form host:port", host_);
-  return host_.empty() ? known_.front().to_string() : fmt::format("{}:{}", host_, port_);
+  if (malformed_) return detail::format("\"{}\", which is not of the form host:port", {host_});
+  return host_.empty() ? known_.front().to_string() : detail::format("{}:{}", {host_, port_});
 }
 
 WEFT_INLINE std::error_code endpoint::look_up(detail::system_calls& calls,

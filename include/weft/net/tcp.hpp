@@ -26,8 +26,8 @@ class tcp_connect_operation final : public resolving {
   explicit tcp_connect_operation(endpoint&& peer) : resolving(std::move(peer)) {}
 
   bool start(worker& self) { return begin_lookup(self) && try_addresses(self); }
-  bool withdraw(worker& self) noexcept override;
-  bool retry(worker& self) noexcept override;
+  WEFT_INLINE bool withdraw(worker& self) noexcept override;
+  WEFT_INLINE bool retry(worker& self) noexcept override;
   std::string describe() const override { return "connect to " + name_.to_string(); }
   tcp_stream value();
 

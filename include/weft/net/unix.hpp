@@ -34,8 +34,8 @@ class unix_connect_operation final : public operation {
   }
 
   bool start(worker& self);
-  bool retry(worker& self) noexcept override;
-  bool withdraw(worker& self) noexcept override;
+  WEFT_INLINE bool retry(worker& self) noexcept override;
+  WEFT_INLINE bool withdraw(worker& self) noexcept override;
   timer* alarm() noexcept override { return &timer_; }
   std::string describe() const override { return "connect to " + path_; }
   unix_stream value() noexcept;

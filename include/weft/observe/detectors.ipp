@@ -1,9 +1,8 @@
 #pragma once
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <stdexcept>
+#include <weft/detail/base/format.hpp>
 #include <weft/observe/detectors.hpp>
 #include <weft/observe/dump.hpp>
 #include <weft/observe/monitor.hpp>
@@ -14,7 +13,7 @@ namespace weft::detail {
 /// A span from the options, where zero means never.
 WEFT_INLINE nanoseconds patience_of(std::chrono::nanoseconds span, const char* option) {
   if (span.count() < 0)
-    throw std::invalid_argument(fmt::format("weft: options.{} must not be negative", option));
+    throw std::invalid_argument(format("weft: options.{} must not be negative", {option}));
   return span.count() == 0 ? never : span.count();
 }
 
@@ -63,14 +62,14 @@ WEFT_INLINE bool stall_detector::report(worker& stalled, const watch& seen, nano
   made.worker = stalled.index;
   made.duration = std::chrono::nanoseconds(time - seen.since);
   made.suppressed = suppressed_;
-  made.text = fmt::format("weft: stall: {}{} has held worker {} for {} ms, {}\n",
-                          made.task.empty() ? "a task" : "task " + in_quotes(made.task),
-                          made.group.empty() ? "" : " in group " + in_quotes(made.group),
-                          made.worker, made.duration.count() / millisecond,
-                          made.last_await.line() == 0
-                              ? "since its start"
-                              : "since its last await\n    " + describe_place(made.last_await));
-  if (suppressed_ > 0) made.text += fmt::format("    ({} more went unreported)\n", suppressed_);
+  made.text = format("weft: stall: {}{} has held worker {} for {} ms, {}\n",
+                     {made.task.empty() ? "a task" : "task " + in_quotes(made.task),
+                      made.group.empty() ? "" : " in group " + in_quotes(made.group), made.worker,
+                      made.duration.count() / millisecond,
+                      made.last_await.line() == 0
+                          ? "since its start"
+                          : "since its last await\n    " + describe_place(made.last_await)});
+  if (suppressed_ > 0) made.text += format("    ({} more went unreported)\n", {suppressed_});
   return reporter_.post([this, made = std::move(made)] { handler_(made); });
 }
 
@@ -131,9 +130,9 @@ WEFT_INLINE void deadlock_detector::confirm(std::uint64_t since) {
   deadlock_report made;
   made.tasks = dump.tasks;
   made.has_lock_cycle = dump.has_lock_cycle;
-  made.text = fmt::format(
+  made.text = format(
       "weft: {}deadlock: every task is waiting, and no timer, I/O or blocking call is pending\n{}",
-      dump.has_lock_cycle ? "" : "possible ", dump.text);
+      {dump.has_lock_cycle ? "" : "possible ", dump.text});
   handler_(made);
 }
 

@@ -1,8 +1,7 @@
 #pragma once
 
-#include <fmt/format.h>
-
 #include <weft/core/executor.hpp>
+#include <weft/detail/base/format.hpp>
 #include <weft/observe/dump.hpp>
 #include <weft/observe/lock_cycles.hpp>
 #include <weft/observe/stack_tree.hpp>
@@ -25,9 +24,9 @@ WEFT_INLINE detail::task_dump detail::dump_tasks(pool& home) {
   });
 
   const std::size_t workers = home.workers.size();
-  dump.text = fmt::format("{} task{} on {} worker{}: {} running, {} ready, {} waiting\n",
-                          dump.tasks, dump.tasks == 1 ? "" : "s", workers, workers == 1 ? "" : "s",
-                          running, dump.tasks - running - dump.waiting, dump.waiting);
+  dump.text = format("{} task{} on {} worker{}: {} running, {} ready, {} waiting\n",
+                     {dump.tasks, dump.tasks == 1 ? "" : "s", workers, workers == 1 ? "" : "s",
+                      running, dump.tasks - running - dump.waiting, dump.waiting});
   for (const std::string& cycle : find_lock_cycles(home, holders)) {
     dump.text.append("\n").append(cycle);
     dump.has_lock_cycle = true;

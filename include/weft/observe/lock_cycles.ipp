@@ -1,10 +1,9 @@
 #pragma once
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <map>
 #include <unordered_map>
+#include <weft/detail/base/format.hpp>
 #include <weft/observe/lock_cycles.hpp>
 #include <weft/observe/text.hpp>
 
@@ -94,10 +93,10 @@ class holder_graph {
       const auto& [next, via] = *at->taken;
       const std::string& from = nodes_[at->from].label;
       const std::string& to = nodes_[next].label;
-      text += via.awaited.empty()
-                  ? fmt::format("  {} waits for {} below it\n", from, to)
-                  : fmt::format("  {} waits to {}, held by {}\n      {}\n", from, via.awaited,
-                                next == at->from ? "itself" : to, describe_place(via.place));
+      text += via.awaited.empty() ? format("  {} waits for {} below it\n", {from, to})
+                                  : format("  {} waits to {}, held by {}\n      {}\n",
+                                           {from, via.awaited, next == at->from ? "itself" : to,
+                                            describe_place(via.place)});
     }
     return text;
   }

@@ -1,11 +1,10 @@
 #pragma once
 
-#include <fmt/format.h>
-
 #include <memory>
 #include <mutex>
 #include <weft/core/environment.hpp>
 #include <weft/core/executor.hpp>
+#include <weft/detail/base/format.hpp>
 #include <weft/observe/dump.hpp>
 #include <weft/observe/monitor.hpp>
 #include <weft/observe/text.hpp>
@@ -89,18 +88,18 @@ WEFT_INLINE void monitor::print_state(executor_stats& before, nanoseconds& print
     const nanoseconds busy = (each.busy_time - before.workers[each.index].busy_time).count();
     const char* space = each.index == 0 ? "" : " ";
     idle += each.idle ? 1 : 0;
-    queues += fmt::format("{}{}", space, each.queue_depth);
-    loads += fmt::format("{}{}%", space,
-                         std::min<nanoseconds>(100, 100 * busy / (time - printed_at + 1)));
+    queues += format("{}{}", {space, each.queue_depth});
+    loads +=
+        format("{}{}%", {space, std::min<nanoseconds>(100, 100 * busy / (time - printed_at + 1))});
   }
-  print_report(fmt::format(
+  print_report(format(
       "weft: sched {} ms: workers={} idle={} tasks={} io={} blocking={} queues=[{}] busy=[{}] "
       "spawned=+{} yields=+{} forced=+{} steals=+{} rescues=+{} sleeps=+{}\n",
-      (time - started_at_) / millisecond, state.workers.size(), idle, state.tasks_alive,
-      state.io_submitted - state.io_completed, state.blocking_calls, queues, loads,
-      state.tasks_spawned - before.tasks_spawned, state.yields - before.yields,
-      state.forced_yields - before.forced_yields, state.steals - before.steals,
-      state.rescues - before.rescues, state.sleeps - before.sleeps));
+      {(time - started_at_) / millisecond, state.workers.size(), idle, state.tasks_alive,
+       state.io_submitted - state.io_completed, state.blocking_calls, queues, loads,
+       state.tasks_spawned - before.tasks_spawned, state.yields - before.yields,
+       state.forced_yields - before.forced_yields, state.steals - before.steals,
+       state.rescues - before.rescues, state.sleeps - before.sleeps}));
   before = std::move(state);
   printed_at = time;
 }

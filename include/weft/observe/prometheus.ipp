@@ -1,11 +1,10 @@
 #pragma once
 
-#include <fmt/format.h>
-
 #include <iterator>
 #include <string>
 #include <type_traits>
 #include <vector>
+#include <weft/detail/base/format.hpp>
 #include <weft/observe/stats.hpp>
 #include <weft/observe/text.hpp>
 
@@ -40,13 +39,13 @@ struct metric_table {
   template <class Value, class Base>
   void write(const std::string& stem, const char* type, Value Base::* field, const char* help) {
     const std::string name = prefix + stem;
-    text += fmt::format("# HELP {0} {1}\n# TYPE {0} {2}\n", name, help, type);
+    text += format("# HELP {0} {1}\n# TYPE {0} {2}\n", {name, help, type});
     for (std::size_t row = 0; row < labels.size(); ++row)
       series(name, labels[row], rows[row].*field);
   }
 
   void series(const std::string& name, const std::string& label, double value) {
-    text += fmt::format("{}{} {}\n", name, label.empty() ? "" : '{' + label + '}', value);
+    text += format("{}{} {}\n", {name, label.empty() ? "" : '{' + label + '}', value});
   }
   void series(const std::string& name, const std::string& label, std::uint64_t value) {
     series(name, label, static_cast<double>(value));
@@ -59,10 +58,10 @@ struct metric_table {
     for (std::size_t bucket = 0; bucket < value.buckets.size(); ++bucket) {
       const std::string bound =
           bucket < histogram::bounds.size()
-              ? fmt::format("{}", static_cast<double>(histogram::bounds[bucket]) / second)
+              ? format("{}", {static_cast<double>(histogram::bounds[bucket]) / second})
               : "+Inf";
       below += value.buckets[bucket];
-      series(name + "_bucket", fmt::format("{},le=\"{}\"", label, bound), below);
+      series(name + "_bucket", format("{},le=\"{}\"", {label, bound}), below);
     }
     series(name + "_sum", label, value.sum);
     series(name + "_count", label, value.count);
@@ -86,7 +85,7 @@ WEFT_INLINE std::string to_prometheus(const executor_stats& stats) {
 
   detail::metric_table<worker_stats> workers{text, "weft_worker_", stats.workers.data(), {}};
   for (const worker_stats& each : stats.workers)
-    workers.labels.push_back(fmt::format("worker=\"{}\"", each.index));
+    workers.labels.push_back(detail::format("worker=\"{}\"", {each.index}));
   workers.add_activity();
   workers.counter("tasks_finished", &worker_stats::tasks_finished, "Tasks that ended.");
   workers.counter("steal_attempts", &worker_stats::steal_attempts, "Attempts to steal.");

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <fmt/format.h>
 #include <pthread.h>
 
 #include <cerrno>

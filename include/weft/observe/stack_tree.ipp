@@ -1,9 +1,8 @@
 #pragma once
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <utility>
+#include <weft/detail/base/format.hpp>
 #include <weft/observe/stack_tree.hpp>
 #include <weft/observe/text.hpp>
 
@@ -42,7 +41,7 @@ WEFT_INLINE std::size_t stack_tree::add(const task_view& seen) {
   ++alike.count;
   if (name != nullptr) alike.names.add(name, most_names);
   if (seen.state == task_view::status::running)
-    alike.details.add(fmt::format("on worker {}", task.host().index), most_details);
+    alike.details.add(format("on worker {}", {task.host().index}), most_details);
   if (wait* awaited = seen.awaited()) {
     if (!alike.details.has_more) alike.details.add(awaited->describe(), most_details);
     const bool armed = task.state == task_block::phase::parked_timed;
@@ -63,7 +62,7 @@ WEFT_INLINE const stack_tree::stack* stack_tree::continuation(const stack& outer
 
 WEFT_INLINE void stack_tree::write_heading(const stack& first, const stack& last,
                                            const std::string& indent, std::string& text) const {
-  text += indent + (first.count == 1 ? "task" : fmt::format("{} tasks", first.count));
+  text += indent + (first.count == 1 ? "task" : format("{} tasks", {first.count}));
   const std::size_t names = first.names.has_more ? 3 : first.names.values.size();
   for (std::size_t index = 0; index < names; ++index)
     text.append(index == 0 ? " " : ", ").append(in_quotes(first.names.values[index]));
@@ -71,9 +70,9 @@ WEFT_INLINE void stack_tree::write_heading(const stack& first, const stack& last
   if (first.group != 0) text += " in group " + in_quotes(groups_[first.group].name);
 
   constexpr const char* states[] = {"waiting:", "ready to run", "not started", "running"};
-  text += fmt::format(", {}{}", last.cancelled ? "cancelled, " : "",
-                      states[static_cast<int>(last.state)]);
-  const std::string next_line = fmt::format("\n{}  or ", indent);
+  text +=
+      format(", {}{}", {last.cancelled ? "cancelled, " : "", states[static_cast<int>(last.state)]});
+  const std::string next_line = format("\n{}  or ", {indent});
   for (const std::string& detail : last.details.values)
     text.append(&detail == last.details.values.data() ? " " : next_line).append(detail);
   text += last.details.has_more ? ", and so on\n" : "\n";
@@ -83,11 +82,11 @@ WEFT_INLINE std::string stack_tree::remark_on(const stack& tasks) const {
   if (tasks.state == task_view::status::running) return " (its last await)";
   if (tasks.state == task_view::status::unstarted) return " (its parent's last await)";
   if (tasks.timeout != never)
-    return fmt::format(" (times out in {:.3f} s)",
-                       static_cast<double>(tasks.timeout - time_) / second);
+    return format(" (times out in {:.3f} s)",
+                  {static_cast<double>(tasks.timeout - time_) / second});
   if (continuation(tasks) == nullptr) return "";
-  return fmt::format(" ({}{})", tasks.cancelled ? "cancelled, awaits " : "awaits ",
-                     tasks.details.values.front());
+  return format(" ({}{})",
+                {tasks.cancelled ? "cancelled, awaits " : "awaits ", tasks.details.values.front()});
 }
 
 /// Recursion takes one line, which has the outermost level's remark.
@@ -97,7 +96,7 @@ WEFT_INLINE void stack_tree::write_awaits(const stack& first, const std::string&
   std::size_t repeats = 0;
   const auto end_line = [&] {
     if (std::exchange(previous, nullptr) == nullptr) return;
-    text += repeats > 1 ? fmt::format(", {} deep\n", repeats) : "\n";
+    text += repeats > 1 ? format(", {} deep\n", {repeats}) : "\n";
   };
   for (const stack* part = &first; part != nullptr; part = continuation(*part)) {
     if (!part->whole) {
@@ -108,8 +107,8 @@ WEFT_INLINE void stack_tree::write_awaits(const stack& first, const std::string&
       const std::source_location& place = part->awaits[left];
       if (previous != nullptr && is_same_line(*previous, place)) continue;
       end_line();
-      text += fmt::format("{}    {}{}", indent, describe_place(place),
-                          left == 0 ? remark_on(*part) : "");
+      text +=
+          format("{}    {}{}", {indent, describe_place(place), left == 0 ? remark_on(*part) : ""});
       previous = &place;
       repeats = 0;
     }

@@ -1,8 +1,7 @@
 #pragma once
 
-#include <fmt/format.h>
-
 #include <cstdio>
+#include <weft/detail/base/format.hpp>
 #include <weft/observe/text.hpp>
 
 namespace weft::detail {
@@ -33,7 +32,7 @@ WEFT_INLINE std::string in_quotes(std::string_view text) {
     } else if (text[0] == '\n') {
       result += "\\n";
     } else {
-      result += fmt::format("\\\\x{:02x}", static_cast<unsigned char>(text[0]));
+      result += format("\\\\x{:02x}", {static_cast<unsigned char>(text[0])});
     }
     text.remove_prefix(length > 0 ? length : 1);
   }
@@ -63,7 +62,7 @@ WEFT_INLINE std::string function_of(const std::source_location& place) {
 }
 
 WEFT_INLINE std::string describe_place(const std::source_location& place) {
-  return fmt::format("{}:{} in {}", place.file_name(), place.line(), function_of(place));
+  return format("{}:{} in {}", {place.file_name(), place.line(), function_of(place)});
 }
 
 WEFT_INLINE void print_report(const std::string& text) noexcept {

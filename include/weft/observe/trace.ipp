@@ -1,7 +1,5 @@
 #pragma once
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cstring>
 #include <map>
@@ -9,6 +7,7 @@
 #include <system_error>
 #include <tuple>
 #include <unordered_map>
+#include <weft/detail/base/format.hpp>
 #include <weft/detail/sched/scheduler.hpp>
 #include <weft/observe/text.hpp>
 #include <weft/observe/trace.hpp>
@@ -21,7 +20,7 @@ WEFT_PROCESS_WIDE WEFT_INLINE std::string unused_trace_path(const std::string& p
   static std::unordered_map<std::string, unsigned> uses;
   const std::lock_guard lock(mutex);
   const unsigned use = ++uses[path];
-  return use == 1 ? path : fmt::format("{}.{}", path, use);
+  return use == 1 ? path : format("{}.{}", {path, use});
 }
 
 WEFT_INLINE tracer::tracer(pool& home, const std::string& path)
@@ -63,8 +62,8 @@ WEFT_INLINE void tracer::waking(worker& self, const task_block& task) noexcept {
 }
 
 WEFT_INLINE std::string tracer::stamp(nanoseconds time, unsigned worker_index) const {
-  return fmt::format(R"("pid":1,"tid":{},"ts":{}.{:03})", worker_index + 1,
-                     (time - origin_) / microsecond, (time - origin_) % microsecond);
+  return format(R"("pid":1,"tid":{},"ts":{}.{:03})",
+                {worker_index + 1, (time - origin_) / microsecond, (time - origin_) % microsecond});
 }
 
 WEFT_INLINE std::string tracer::labels_of(const event& slice) const {
@@ -72,9 +71,9 @@ WEFT_INLINE std::string tracer::labels_of(const event& slice) const {
   std::string name = slice.name.data();
   if (name.empty()) name = has_awaited ? function_of(slice.place) : "task";
   const std::string from =
-      has_awaited ? fmt::format("{}:{}", slice.place.file_name(), slice.place.line()) : "";
-  return fmt::format(R"("name":{},"cat":{},"args":{{"from":{})", in_quotes(name),
-                     in_quotes(pool_.groups[slice.group].name), in_quotes(from));
+      has_awaited ? format("{}:{}", {slice.place.file_name(), slice.place.line()}) : "";
+  return format(R"("name":{},"cat":{},"args":{{"from":{})",
+                {in_quotes(name), in_quotes(pool_.groups[slice.group].name), in_quotes(from)});
 }
 
 WEFT_INLINE void tracer::write() {
@@ -92,10 +91,10 @@ WEFT_INLINE void tracer::write() {
   for (unsigned index = 0; index < tracks_.size(); ++index) {
     const track& each = tracks_[index];
     put(
-        fmt::format(",\n"
-                    R"({{"ph":"M","name":"thread_name","pid":1,"tid":{},)"
-                    R"("args":{{"name":"worker {}"}}}})",
-                    index + 1, index));
+        format(",\n"
+               R"({{"ph":"M","name":"thread_name","pid":1,"tid":{},)"
+               R"("args":{{"name":"worker {}"}}}})",
+               {index + 1, index}));
     for (const event& made : each.ring) entries.push_back({&made, index});
     if (each.added > capacity)
       whole_since = std::max(whole_since, each.ring[each.added % capacity].start);
@@ -116,20 +115,20 @@ WEFT_INLINE void tracer::write() {
         labels[{made.place.function_name(), made.place.line(), made.group, made.name.data()}];
     if (label.empty()) label = labels_of(made);
     const nanoseconds length = made.end - made.start;
-    put(fmt::format(
-        ",\n"
-        R"({{"ph":"X",{},"task":"{}"}},{},"dur":{}.{:03}}})",
-        label, static_cast<const void*>(made.task), stamp(made.start, each.worker_index),
-        length / microsecond, length % microsecond));
+    put(
+        format(",\n"
+               R"({{"ph":"X",{},"task":"{}"}},{},"dur":{}.{:03}}})",
+               {label, made.task, stamp(made.start, each.worker_index), length / microsecond,
+                length % microsecond}));
     if (const auto woken = wakes.extract(made.task)) {
       const entry& cause = woken.mapped();
       put(
-          fmt::format(",\n"
-                      R"({{"ph":"s","name":"wake","cat":"wake","id":{0},{1}}},)"
-                      "\n"
-                      R"({{"ph":"f","bp":"e","name":"wake","cat":"wake","id":{0},{2}}})",
-                      ++arrows, stamp(cause.what->start, cause.worker_index),
-                      stamp(made.start, each.worker_index)));
+          format(",\n"
+                 R"({{"ph":"s","name":"wake","cat":"wake","id":{0},{1}}},)"
+                 "\n"
+                 R"({{"ph":"f","bp":"e","name":"wake","cat":"wake","id":{0},{2}}})",
+                 {++arrows, stamp(cause.what->start, cause.worker_index),
+                  stamp(made.start, each.worker_index)}));
     }
   }
   put("\n]}\n");

@@ -4,8 +4,6 @@
 // only while it is full. Whoever comes second moves the value, so a woken task has nothing left to
 // do, and a waiter that withdraws has touched nothing.
 
-#include <fmt/format.h>
-
 #include <cstddef>
 #include <exception>
 #include <memory>
@@ -14,6 +12,7 @@
 #include <type_traits>
 #include <vector>
 #include <weft/core/selectable.hpp>
+#include <weft/detail/base/format.hpp>
 #include <weft/detail/base/ring_buffer.hpp>
 #include <weft/detail/base/slot.hpp>
 
@@ -56,9 +55,7 @@ struct alignas(cache_line) channel_core : immovable {
     receivers.wake_all(held, end_status);
   }
 
-  std::string describe(const char* action) const {
-    return fmt::format("{} channel {}", action, static_cast<const void*>(this));
-  }
+  std::string describe(const char* action) const { return format("{} channel {}", {action, this}); }
 
   bool sender_failed = false;
   std::int16_t end_status = 0;  // What a receiver gets once it is closed and drained.

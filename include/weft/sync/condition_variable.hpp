@@ -22,9 +22,9 @@ class condition_wait : public operation {
       : signal_(&signal), mutex_(&held), relock_(held, /*insists=*/true) {}
 
   bool start(worker& self) noexcept;
-  bool withdraw(worker& self) noexcept override;
-  bool retry(worker& self) noexcept override;
-  std::string describe() const override;
+  WEFT_INLINE bool withdraw(worker& self) noexcept override;
+  WEFT_INLINE bool retry(worker& self) noexcept override;
+  WEFT_INLINE std::string describe() const override;
   const task_block* awaited_task() const noexcept override {
     return relocking_ ? relock_.awaited_task() : nullptr;
   }

@@ -68,7 +68,7 @@ class lock_operation final : public waitable_operation<lock_operation, mutex_sta
     return false;
   }
 
-  bool retry(worker& self) noexcept override;
+  WEFT_INLINE bool retry(worker& self) noexcept override;
   const task_block* awaited_task() const noexcept override { return state_->holder; }
   WEFT_HOT mutex_guard value() const noexcept { return mutex_guard(*state_); }
 

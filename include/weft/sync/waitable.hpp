@@ -2,11 +2,10 @@
 
 // What the locks and signals have in common: one lock, one line of waiters, and a name.
 
-#include <fmt/format.h>
-
 #include <optional>
 #include <string>
 #include <weft/core/selectable.hpp>
+#include <weft/detail/base/format.hpp>
 
 namespace weft::detail {
 
@@ -20,9 +19,7 @@ struct waitable : immovable {
   /// Takes the lock. Any thread.
   WEFT_HOT guard hold() noexcept { return {lock, current_worker()}; }
 
-  std::string describe(const char* action) const {
-    return fmt::format("{} {}", action, static_cast<const void*>(this));
-  }
+  std::string describe(const char* action) const { return format("{} {}", {action, this}); }
 
   waiter_list waiters;
   [[no_unique_address]] adaptive_lock lock;

@@ -1,10 +1,9 @@
 #pragma once
 
-#include <fmt/format.h>
-
 #include <chrono>
 #include <string>
 #include <weft/core/selectable.hpp>
+#include <weft/detail/base/format.hpp>
 #include <weft/time/clock.hpp>
 
 namespace weft {
@@ -13,7 +12,7 @@ namespace detail {
 
 inline std::string describe_deadline(nanoseconds deadline) {
   if (deadline == never) return "for ever";
-  return fmt::format("for {:.3f} s more", static_cast<double>(deadline - now()) / second);
+  return format("for {:.3f} s more", {static_cast<double>(deadline - now()) / second});
 }
 
 class sleep_operation : public selectable {

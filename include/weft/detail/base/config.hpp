@@ -3,6 +3,8 @@
 #include <cstddef>
 
 // Marks each definition in an .ipp file. With WEFT_COMPILED, lib/ holds the only copy.
+// It marks the declaration of a virtual function too: GCC otherwise takes that for the class's key
+// function, and compiles the class into every file, whether or not the file uses it.
 #ifdef WEFT_COMPILED
 #define WEFT_INLINE
 #else

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <fmt/format.h>
 #include <glob.h>
 #include <sched.h>
 
@@ -10,6 +9,7 @@
 #include <cstring>
 #include <string_view>
 #include <weft/detail/base/check.hpp>
+#include <weft/detail/base/format.hpp>
 #include <weft/detail/os/topology.hpp>
 
 namespace weft::detail {
@@ -38,10 +38,10 @@ WEFT_INLINE std::vector<cpu_place> locate_cpus(std::span<const unsigned> cpus,
   std::vector<cpu_place> places;
   for (const unsigned cpu : cpus) {
     cpu_place place{cpu};
-    const std::string folder = fmt::format("{}/sys/devices/system/cpu/cpu{}", root, cpu);
+    const std::string folder = format("{}/sys/devices/system/cpu/cpu{}", {root, cpu});
     for (int index = 3; index >= 2 && place.cache < 0; --index) {
       const auto sharers =
-          read_kernel_file(fmt::format("{}/cache/index{}/shared_cpu_list", folder, index));
+          read_kernel_file(format("{}/cache/index{}/shared_cpu_list", {folder, index}));
       if (!sharers.empty())
         place.cache = static_cast<int>(std::strtol(sharers.c_str(), nullptr, 10));
     }
@@ -81,12 +81,12 @@ WEFT_INLINE std::optional<double> cpu_quota(const std::string& root) {
     if (last == std::string_view::npos) continue;
     const std::string_view controllers = line.substr(first + 1, last - first - 1);
     const bool v2 = controllers.empty();
-    if (!v2 && fmt::format(",{},", controllers).find(",cpu,") == std::string::npos) continue;
+    if (!v2 && format(",{},", {controllers}).find(",cpu,") == std::string::npos) continue;
 
     // A container sees its own cgroup at the mount point, whatever the path says.
     for (std::string_view path = line.substr(last + 1);; path = path.substr(0, path.rfind('/'))) {
-      auto quota = quota_in(fmt::format("{}/sys/fs/cgroup/{}{}", root, controllers, path));
-      if (!quota && !v2) quota = quota_in(fmt::format("{}/sys/fs/cgroup/cpu{}", root, path));
+      auto quota = quota_in(format("{}/sys/fs/cgroup/{}{}", {root, controllers, path}));
+      if (!quota && !v2) quota = quota_in(format("{}/sys/fs/cgroup/cpu{}", {root, path}));
       if (quota && (!tightest || *quota < *tightest)) tightest = quota;
       if (path.find('/') == std::string_view::npos) break;
     }

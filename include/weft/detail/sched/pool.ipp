@@ -1,10 +1,10 @@
 #pragma once
 
-#include <fmt/format.h>
 #include <pthread.h>
 #include <sys/prctl.h>
 
 #include <deque>
+#include <weft/detail/base/format.hpp>
 #include <weft/detail/os/clock.hpp>
 #include <weft/detail/os/thread.hpp>
 #include <weft/detail/sched/idle.hpp>
@@ -33,7 +33,7 @@ WEFT_INLINE pool::pool(pool_settings chosen, std::vector<std::unique_ptr<reactor
 
 WEFT_INLINE void run_worker(worker& self) noexcept {
   const pool_settings& settings = self.home.settings;
-  ::pthread_setname_np(::pthread_self(), fmt::format("weft-{}", self.index).c_str());
+  ::pthread_setname_np(::pthread_self(), format("weft-{}", {self.index}).c_str());
   if (settings.pin) run_on_cpus({&settings.places[self.index].cpu, 1});
   ::prctl(PR_SET_TIMERSLACK, 1000UL);  // The default would add 50 us to each sleep on epoll.
   set_current_worker(&self);
@@ -71,10 +71,10 @@ WEFT_INLINE pool::~pool() {
 WEFT_INLINE worker& pool::pin_to(std::size_t index, std::uint8_t group) const {
   if (index >= workers.size())
     throw std::invalid_argument(
-        fmt::format("weft: there is no worker {}; the executor has {}", index, workers.size()));
+        format("weft: there is no worker {}; the executor has {}", {index, workers.size()}));
   if (!groups[group].allows(*workers[index]))
     throw std::invalid_argument(
-        fmt::format("weft: group \"{}\" may not run on worker {}", groups[group].name, index));
+        format("weft: group \"{}\" may not run on worker {}", {groups[group].name, index}));
   return *workers[index];
 }
 
