@@ -8,8 +8,12 @@
 
 namespace weft::detail {
 
-/// A task whose block lives in its parent's frame.
-template <class Bound>
+struct no_end_hook {
+  WEFT_HOT void operator()(worker& /*self*/, task_block& /*ended*/) const noexcept {}
+};
+
+/// A task whose block lives in its parent's frame. `on_end` is the first step of `finish`.
+template <class Bound, class Hook = no_end_hook>
 class child final : public task_block {
  public:
   using value_type = result_of<Bound>;
@@ -32,12 +36,15 @@ class child final : public task_block {
   }
 
   void finish(worker& self) noexcept override {
+    on_end(self, *this);
     work_.reset();
     if (end == ending::failed) error.~exception_ptr();  // The family has it.
     parent->leave(self, *this);
   }
 
   WEFT_HOT value_type take() { return result_.take(); }
+
+  [[no_unique_address]] Hook on_end;
 
  private:
   slot<Bound> work_;

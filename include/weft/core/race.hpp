@@ -22,40 +22,15 @@ struct finish_line {
   const task_block* winner = nullptr;
 };
 
-/// A child that cancels its siblings if it is the first to give a result.
-template <class Bound>
-class contestant final : public task_block {
- public:
-  explicit contestant(Bound&& entry) { work_.emplace(std::move(entry)); }
-  /// Only before it starts.
-  contestant(contestant&& other) noexcept(std::is_nothrow_move_constructible_v<Bound>)
-      : work_(std::move(other.work_)) {}
-
-  task_block& entered_in(finish_line& line) noexcept {
-    line_ = &line;
-    return *this;
+/// Cancels a contestant's siblings if it is the first to give a result.
+struct claim_win {
+  void operator()(worker& self, task_block& ended) const noexcept {
+    if (ended.end != task_block::ending::normal || !line->judge->try_claim()) return;
+    line->winner = &ended;
+    ended.parent->cancel(&self);
   }
 
-  void start() noexcept override { start_work(*this, *work_, result_); }
-
-  void finish(worker& self) noexcept override {
-    if (end == ending::normal && line_->judge->try_claim()) {
-      line_->winner = this;
-      parent->cancel(&self);
-    }
-    work_.reset();
-    if (end == ending::failed) error.~exception_ptr();  // The family has it.
-    parent->leave(self, *this);
-  }
-
-  element_t<result_of<Bound>> take() {
-    return as_element([this]() -> decltype(auto) { return result_.take(); });
-  }
-
- private:
-  finish_line* line_ = nullptr;
-  slot<Bound> work_;
-  [[no_unique_address]] slot<result_of<Bound>> result_;
+  finish_line* line = nullptr;
 };
 
 template <class... Bound>
@@ -69,7 +44,11 @@ class race_operation final : public nursery {
     open(self, sizeof...(Bound));
     line_.judge = task;
     task->claimed.store(false, std::memory_order_relaxed);  // Queueing the children publishes it.
-    std::apply([&](auto&... member) { (fork(self, member.entered_in(line_)), ...); }, members_);
+    const auto enter = [&](auto& member) {
+      member.on_end.line = &line_;
+      fork(self, member);
+    };
+    std::apply([&](auto&... member) { (enter(member), ...); }, members_);
     return false;
   }
 
@@ -90,11 +69,12 @@ class race_operation final : public nursery {
     if constexpr (Index + 1 < sizeof...(Bound)) {
       if (line_.winner != &member) return value_from<Index + 1>();
     }
-    return outcomes(std::in_place_index<Index>, member.take());
+    return outcomes(std::in_place_index<Index>,
+                    as_element([&]() -> decltype(auto) { return member.take(); }));
   }
 
   finish_line line_;
-  std::tuple<contestant<Bound>...> members_;
+  std::tuple<child<Bound, claim_win>...> members_;
 };
 
 class sleep_operation;
