@@ -66,8 +66,9 @@ weft::task<> square(weft::receiver<std::uint64_t> input, weft::sender<std::uint6
 }
 
 weft::task<> count(weft::receiver<std::uint64_t> input, totals& done) {
-  for (std::uint64_t items = 1; const auto item = co_await input.recv(); ++items)
-    done.items.store(items, std::memory_order_relaxed);
+  std::uint64_t items = 0;
+  while (const auto item = co_await input.recv())
+    done.items.store(++items, std::memory_order_relaxed);
 }
 
 weft::task<> report(weft::event& stop, const totals& done) {

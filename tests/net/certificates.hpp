@@ -25,8 +25,10 @@ class identity {
     ::X509_gmtime_adj(::X509_getm_notBefore(made), -7200);
     ::X509_gmtime_adj(::X509_getm_notAfter(made), lifetime);
     ::X509_set_pubkey(made, key_.get());
-    ::X509_NAME_add_entry_by_txt(::X509_get_subject_name(made), "CN", MBSTRING_ASC,
+    const owned<X509_NAME, ::X509_NAME_free> subject(::X509_NAME_new());
+    ::X509_NAME_add_entry_by_txt(subject.get(), "CN", MBSTRING_ASC,
                                  reinterpret_cast<const unsigned char*>(name.c_str()), -1, -1, 0);
+    ::X509_set_subject_name(made, subject.get());
     const identity& signer = issuer != nullptr ? *issuer : *this;
     ::X509_set_issuer_name(made, ::X509_get_subject_name(signer.certificate_.get()));
     X509_EXTENSION* extension =
