@@ -104,7 +104,7 @@ class Reader:
             "frame owner waiting location next_sibling inherited state resume cancelled group"
         )
         self.family = Struct("family").offsets("members_ guardian_")
-        self.worker = Struct("worker").offsets("current index roots")
+        self.worker = Struct("worker").offsets("current index roots steps")
         self.pool = Struct("pool").offsets("workers guests groups")
         self.site = Struct("call_site").offsets("frame location")
         self.caller = Struct("frame_link")["caller"]
@@ -206,7 +206,8 @@ class Reader:
         begin, end = read(pool + self.pool["workers"]), read(pool + self.pool["workers"] + 8)
         workers = [read(slot) for slot in range(begin, end, 8)]
         root = Stack()
-        roots = [pool + self.pool["guests"], *(each + self.worker["roots"] for each in workers)]
+        roots = [pool + self.pool["guests"]]
+        roots += [each + self.worker[kind] for kind in ("roots", "steps") for each in workers]
         families = deque((family, root, 0) for family in roots)
         while families:
             family, parent, parent_name = families.popleft()

@@ -30,6 +30,10 @@ generator<std::unique_ptr<int>> boxed(generator<int> inner) {
   while (const auto item = co_await inner.next()) co_yield std::make_unique<int>(*item);
 }
 
+generator<int> pass_on(generator<int> inner) {
+  while (const auto item = co_await inner.next()) co_yield *item;
+}
+
 generator<int> borrow(const weft::channel<int>& source) { co_yield *co_await source.recv(); }
 
 task<> time_out(generator<int>& items) {
@@ -163,19 +167,88 @@ TEST_CASE("a generator that was cancelled does not pass for one that has ended")
   });
 }
 
-TEST_CASE("dropping a running generator warns only if it borrows") {
+TEST_CASE("a task that drops a running generator aborts only if that borrows") {
   const bool borrows = GENERATE(false, true);
+  const bool wrapped = GENERATE(false, true);
   const auto child = run_in_child([&] {
     std::atomic<int> alive = 0;
     const weft::channel<int> source;
     weft::run([&]() -> task<> {
       generator<int> items;
       items = borrows ? borrow(source) : relay(source, counted(alive));
+      if (wrapped) items = pass_on(std::move(items));
       co_await time_out(items);
     });
   });
-  CHECK(child.succeeded());
-  CHECK((child.errors.find("co_await its close()") != std::string::npos) == borrows);
+  CHECK(child.succeeded() == !borrows);
+  CHECK((child.errors.find("Await its close() first") != std::string::npos) == borrows);
+}
+
+TEST_CASE("a timeout may unwind past a borrowing generator that finally closes") {
+  const auto consume = []() -> task<> {
+    const weft::channel<int> source;
+    auto items = borrow(source);
+    co_await weft::finally(weft::with_timeout(200us, items.next()), items.close());
+  };
+  CHECK(weft::run(scattered(2), weft::attempt(consume)).error() == weft::errc::deadline);
+}
+
+TEST_CASE("a plain thread that drops a running generator that borrows waits for its end") {
+  std::atomic<int> alive = 0;
+  const auto linger = [&]() -> generator<int> {
+    const counted held(alive);
+    co_await weft::finally(weft::sleep(1h), weft::sleep(2ms));
+    co_yield 0;
+  };
+  weft::executor ex;
+  auto items = linger();
+  while (alive == 0) ex.run(time_out(items));
+  items = {};
+  CHECK(alive == 0);
+}
+
+TEST_CASE("generators serve shielded clean-up while the executor stops") {
+  const bool began_before = GENERATE(false, true);
+  std::atomic<int> alive = 0;
+  int sum = 0;
+  std::string ending;
+  const weft::channel<int> source;
+  weft::event waiting;
+  auto relayed = pass_on(relay(source, counted(alive)));
+  const auto refused = [&]() -> generator<int> {
+    co_await source.send(0);
+    co_yield 0;
+  };
+  const auto work = [&]() -> task<> {
+    if (began_before) co_await time_out(relayed);
+    waiting.set();
+    co_await weft::sleep(1h);
+  };
+  const auto clean_up = [&]() -> task<> {
+    const auto both = co_await weft::when_all(relayed.next(), source.send(100));
+    sum = std::get<0>(both).value();
+    auto counting = pass_on(count_to(4, counted(alive)));
+    while (const auto item = co_await counting.next()) sum += *item;
+    source.close();
+    auto failing = refused();
+    const auto failure = co_await weft::attempt(failing.next());
+    ending = failure.error().message();
+  };
+  {
+    weft::executor ex(scattered(2));
+    ex.spawn(weft::finally(work, clean_up)).detach();
+    ex.run(waiting.wait());
+  }
+  CHECK(sum == 110);
+  CHECK(ending == "closed");
+}
+
+TEST_CASE("an executor that stops ends a generator that runs on, which does not pass for ended") {
+  std::atomic<int> alive = 0;
+  auto items = relay(weft::channel<int>(), counted(alive));
+  weft::run(time_out(items));
+  CHECK(alive == 0);
+  CHECK_THROWS(weft::run(items.next()));
 }
 
 TEST_CASE("a generator runs with its asker's task-locals and pinning") {

@@ -55,6 +55,31 @@ task<> lose_an_update() {
 
 }  // namespace
 
+TEST_CASE("a generator serves shielded clean-up after the work has ended") {
+  const auto numbers = []() -> weft::generator<int> {
+    for (int number = 1;; ++number) {
+      co_await weft::sleep(1s);
+      co_yield number;
+    }
+  };
+  weft::explore(30, [&] {
+    int sum = 0;
+    auto items = numbers();
+    const auto ask_briefly = [&]() -> task<> {
+      static_cast<void>(co_await weft::attempt(weft::with_timeout(1ms, items.next())));
+    };
+    const auto clean_up = [&]() -> task<> {
+      while (sum < 6) sum += *co_await items.next();
+      co_await ask_briefly();
+    };
+    weft::simulate([&]() -> task<> {
+      co_await ask_briefly();
+      weft::spawn(weft::finally(weft::sleep(1h), clean_up)).detach();
+    });
+    return sum == 6;
+  });
+}
+
 TEST_CASE("simulate takes work as run does, and gives its result or its exception") {
   const auto twice = [](int number) -> task<std::unique_ptr<int>> {
     co_return std::make_unique<int>(2 * number);

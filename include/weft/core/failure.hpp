@@ -10,6 +10,9 @@ namespace weft::detail {
 /// ends the task, and cancels the task's supervised siblings before the frame's arguments die.
 void record_exception(task_block& task, call_site* caller) noexcept;
 
+/// In a handler: whether the exception only says that some other task has failed or stopped.
+bool handling_a_consequence() noexcept;
+
 /// Throws the exception that a callee left with its caller.
 [[noreturn]] void rethrow_from(task_block& task, call_site& caller);
 

@@ -9,7 +9,6 @@
 
 namespace weft::detail {
 
-/// In a handler: whether the exception only says that some other task has failed or stopped.
 WEFT_INLINE bool handling_a_consequence() noexcept {
   try {
     throw;

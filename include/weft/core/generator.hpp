@@ -2,6 +2,7 @@
 
 #include <concepts>
 #include <coroutine>
+#include <iterator>
 #include <optional>
 #include <ranges>
 #include <type_traits>
@@ -29,11 +30,6 @@ struct item_promise : generator_promise_base {
   slot<T> item;
 };
 
-template <class T, bool Borrows>
-struct generator_promise : item_promise<T> {
-  generator<T> get_return_object() noexcept { return generator<T>({*this, Borrows}); }
-};
-
 template <class T>
 concept stateless = requires { sizeof(T); } && std::is_empty_v<T>;
 
@@ -43,8 +39,33 @@ template <class Parameter>
 concept borrowing =
     ((std::is_reference_v<Parameter> || std::is_pointer_v<Parameter>) &&
      !stateless<std::remove_pointer_t<std::remove_reference_t<Parameter>>>) ||
-    (std::is_class_v<Parameter> && (std::ranges::enable_borrowed_range<Parameter> ||
-                                    !std::same_as<std::unwrap_reference_t<Parameter>, Parameter>));
+    (std::is_class_v<Parameter> &&
+     (std::ranges::enable_borrowed_range<Parameter> || std::input_or_output_iterator<Parameter> ||
+      !std::same_as<std::unwrap_reference_t<Parameter>, Parameter>));
+
+template <class T>
+inline constexpr bool is_generator = false;
+template <class T>
+inline constexpr bool is_generator<generator<T>> = true;
+
+/// A generator borrows through a parameter that does, and through another generator that does.
+template <class T, class... Parameters>
+struct generator_promise : item_promise<T> {
+  template <class... Given>
+  explicit generator_promise(const Given&... given) noexcept
+      : borrows_((borrowing<Parameters> || ...) || (is_borrower(given) || ...)) {}
+
+  generator<T> get_return_object() noexcept { return generator<T>({*this, borrows_}); }
+
+ private:
+  template <class Given>
+  static bool is_borrower([[maybe_unused]] const Given& given) noexcept {
+    if constexpr (is_generator<Given>) return given.borrows();
+    return false;
+  }
+
+  bool borrows_;
+};
 
 template <class T>
 class next_item final : public generator_wait {
@@ -73,8 +94,10 @@ class generator_close final : public generator_wait {
 /// the asker's task-locals, group and pinning. One task at a time may await it.
 ///
 /// Destroying it at a `co_yield` destroys its locals at once. After a `next()` that timed out it
-/// may still be running, and a destructor cannot wait: it is then cancelled like a dropped
-/// `join_handle`, with a warning if it borrows anything. `close()` does wait.
+/// may still be running, and a destructor cannot await. One that owns its arguments is then
+/// cancelled like a dropped `join_handle`. One that borrows (by a reference, pointer, view,
+/// iterator or capture) must be `close`d first: a task that destroys it ends the process with a
+/// message. A plain thread cancels it and waits.
 template <class T>
 class [[nodiscard("a generator does nothing until next() is awaited")]] generator {
   static_assert(std::is_object_v<T> && std::is_move_constructible_v<T>,
@@ -102,6 +125,9 @@ class [[nodiscard("a generator does nothing until next() is awaited")]] generato
     return detail::generator_close(frame_);
   }
 
+  /// For the library.
+  bool borrows() const noexcept { return frame_.borrows(); }
+
  private:
   detail::generator_frame frame_;
 };
@@ -110,6 +136,5 @@ class [[nodiscard("a generator does nothing until next() is awaited")]] generato
 
 template <class T, class... Parameters>
 struct std::coroutine_traits<weft::generator<T>, Parameters...> {
-  using promise_type =
-      weft::detail::generator_promise<T, (weft::detail::borrowing<Parameters> || ...)>;
+  using promise_type = weft::detail::generator_promise<T, Parameters...>;
 };

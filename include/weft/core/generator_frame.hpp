@@ -3,12 +3,19 @@
 // A generator between two items is only a frame, with no task. Each `next` spawns a task, a step,
 // that calls the frame, and `co_yield` returns from that call with the frame still alive. So a step
 // can run on after its `next` has timed out, and whoever holds a resting frame may destroy it.
+//
+// A destructor cannot await a step that runs on. If the generator borrows, a plain thread blocks
+// for the step, and a task ends the process before anything dangles.
+//
+// Rejected: running the worker loop inside the destructor. Other tasks would then run between two
+// awaits of this one, and a thousand timeouts at once would nest a thousand loops.
 
 #include <coroutine>
 #include <cstdint>
+#include <exception>
 #include <string>
 #include <utility>
-#include <weft/core/spawn.hpp>
+#include <weft/core/join_handle.hpp>
 
 namespace weft::detail {
 
@@ -33,6 +40,13 @@ struct generator_promise_base : promise<void> {
   weft::task<>* keeper = nullptr;
 };
 
+struct step_result {
+  task<> rest;  // Empty if the generator has ended.
+  /// An error that only follows from another task's end. As the step's own, it would turn into a
+  /// cancel while the executor stops; like a kept item, it is dropped if nobody asks.
+  std::exception_ptr consequence;
+};
+
 /// Owns a generator's frame, or the step that has it.
 class generator_frame {
  public:
@@ -49,15 +63,17 @@ class generator_frame {
   /// The promise of a frame that rests at a `co_yield`, or null after its end.
   generator_promise_base* resting() const noexcept { return resting_ ? promise_ : nullptr; }
 
+  bool borrows() const noexcept { return borrows_; }
+
  private:
   friend class generator_wait;
 
   void swap(generator_frame& other) noexcept;
-  void start_step(const task_block& consumer);
+  void start_step(worker& self, const task_block& consumer);
 
   generator_promise_base* promise_ = nullptr;
   task<> resting_;
-  join_handle<task<>> step_;
+  join_handle<step_result> step_;
   bool borrows_ = false;
   bool awaited_ = false;
   bool cut_short_ = false;  // It ended by cancellation, which must not pass for its real end.

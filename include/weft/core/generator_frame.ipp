@@ -1,26 +1,33 @@
 #pragma once
 
 #include <cerrno>
-#include <cstdio>
+#include <system_error>
 #include <weft/core/generator_frame.hpp>
 
 namespace weft::detail {
 
-/// Gives the frame back if it reaches a `co_yield`, and an empty task if it ends.
-WEFT_INLINE task<task<>> run_to_next_item(generator_promise_base& promise, task<> frame) {
-  task<> rest;
-  promise.keeper = &rest;
-  co_await frame;
-  co_return std::move(rest);
+WEFT_INLINE task<step_result> run_to_next_item(generator_promise_base& promise, task<> frame) {
+  step_result result;
+  promise.keeper = &result.rest;
+  try {
+    co_await frame;
+  } catch (const std::system_error&) {
+    if (current_task()->is_cancelled() || !handling_a_consequence()) throw;
+    result.consequence = std::current_exception();
+  }
+  co_return std::move(result);
 }
 
 WEFT_INLINE generator_frame::~generator_frame() {
   if (awaited_) fatal("a generator was destroyed while a task was awaiting it");
-  if (borrows_ && step_ && !step_.done())
-    std::fputs(
-        "weft: a generator that borrows its arguments or captures was destroyed while still "
-        "running after a timeout, and may outlive them. First co_await its close()\n",
-        stderr);
+  if (!borrows_ || !step_ || step_.done()) return;
+  if (current_worker() != nullptr)
+    fatal(
+        "a generator that borrows its arguments or captures was destroyed while it still ran, "
+        "after a next() that timed out. Await its close() first, as in "
+        "finally(consume(items), items.close()), or give it its arguments by value");
+  step_.cancel();
+  step_.wait_on_thread();
 }
 
 WEFT_INLINE void generator_frame::swap(generator_frame& other) noexcept {
@@ -32,12 +39,13 @@ WEFT_INLINE void generator_frame::swap(generator_frame& other) noexcept {
   std::swap(cut_short_, other.cut_short_);
 }
 
-WEFT_INLINE void generator_frame::start_step(const task_block& consumer) {
+WEFT_INLINE void generator_frame::start_step(worker& self, const task_block& consumer) {
   spawn_options pinned;
-  pinned.worker = consumer.host().index;
+  pinned.worker = self.index;
   cut_short_ = true;  // If the spawn throws, the frame is gone.
-  step_ = spawn_here(consumer.mobile ? nullptr : &pinned,
-                     bind_work(run_to_next_item(*promise_, std::move(resting_))));
+  step_ =
+      spawn_into<true>(&self, self.home, self.steps, nullptr, consumer.mobile ? nullptr : &pinned,
+                       bind_work(run_to_next_item(*promise_, std::move(resting_))));
   cut_short_ = false;
 }
 
@@ -52,7 +60,7 @@ WEFT_INLINE bool generator_wait::start(worker& self) {
       status = ECANCELED;
     }
     if (status != 0 || !frame_.resting_) return true;
-    frame_.start_step(*task);
+    frame_.start_step(self, *task);
   }
   if (closing_) frame_.step_.cancel();
   end_.emplace(frame_.step_.finished()).task = task;
@@ -83,7 +91,11 @@ WEFT_INLINE std::int16_t generator_wait::outcome() noexcept {
 }
 
 WEFT_INLINE void generator_wait::collect() {
-  if (frame_.step_) frame_.resting_ = std::move(frame_.step_).as_operation().value();
+  if (frame_.step_) {
+    step_result result = std::move(frame_.step_).as_operation().value();
+    if (result.consequence) std::rethrow_exception(result.consequence);
+    frame_.resting_ = std::move(result.rest);
+  }
   if (!closing_) return;
   frame_.resting_ = {};
   frame_.cut_short_ = false;

@@ -129,6 +129,7 @@ class join_handle {
   }
 
   /// For the library.
+  void wait_on_thread() const { block().block_until_done(); }
   auto as_operation() & { return detail::join<join_handle&>(*this); }
   auto as_operation() && { return detail::join<join_handle>(std::move(*this)); }
 

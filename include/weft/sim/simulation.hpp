@@ -55,6 +55,7 @@ class WEFT_PROCESS_WIDE simulation : immovable {
   halt advance(const std::function<bool()>& is_over);
   void blame(halt reason, const char* when);
   void shut_down();
+  bool end_roots(root_kind kind);
   bool cancel_shielded_tasks();
 
   static inline thread_local simulation* current_ = nullptr;

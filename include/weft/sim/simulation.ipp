@@ -112,18 +112,27 @@ WEFT_INLINE void simulation::run(const std::function<bool()>& is_over) {
 
 /// As an executor's destructor would, except that it does not put up with a hang.
 WEFT_INLINE void simulation::shut_down() {
-  executor_->pool().for_each_root([this](family& roots) {
+  for (const root_kind kind : shutdown_order) {
+    if (end_roots(kind)) continue;
+    std::ignore = executor_.release();  // A suspended frame must never be destroyed.
+    return;
+  }
+}
+
+/// False if some would not end.
+WEFT_INLINE bool simulation::end_roots(root_kind kind) {
+  executor_->pool().for_each_root(kind, [this](family& roots) {
     if (roots.close(closing_)) ++closing_.open;
   });
   // Each round frees one more level of clean-ups that wait for ever, unless a loop renews them.
   constexpr int most_rounds = 64;
   for (int round = 0; round < most_rounds; ++round) {
     const halt reason = advance([this] { return closing_.open == 0; });
-    if (reason == halt::over) return;
+    if (reason == halt::over) return true;
     blame(reason, " after the work had ended and the other tasks had been cancelled");
     if (!cancel_shielded_tasks()) break;
   }
-  std::ignore = executor_.release();  // A suspended frame must never be destroyed.
+  return false;
 }
 
 /// False if there was none.

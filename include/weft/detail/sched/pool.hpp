@@ -27,6 +27,11 @@ struct pool_settings {
   std::uint64_t seed = 0;
 };
 
+/// A generator's step works for whoever awaits it, perhaps behind a shield, and takes its cancel
+/// from there. So a pool that stops cancels the steps only once the other tasks have ended.
+enum class root_kind : std::uint8_t { tasks, steps };
+inline constexpr root_kind shutdown_order[] = {root_kind::tasks, root_kind::steps};
+
 /// The workers of one executor and what they share.
 struct pool : immovable {
   /// Makes the workers but starts no thread.
@@ -51,11 +56,15 @@ struct pool : immovable {
     return std::clamp(settings.time_slice, tuning::first_tick, tuning::steady_tick);
   }
 
-  /// Calls `action` with each root family.
+  /// Calls `action` with each root family, or each of one kind.
   template <class Action>
   void for_each_root(Action action) {
-    action(guests);
-    for (const auto& each : workers) action(each->roots);
+    for (const root_kind kind : shutdown_order) for_each_root(kind, action);
+  }
+  template <class Action>
+  void for_each_root(root_kind kind, Action action) {
+    if (kind == root_kind::tasks) action(guests);
+    for (const auto& each : workers) action(kind == root_kind::tasks ? each->roots : each->steps);
   }
 
   const pool_settings settings;

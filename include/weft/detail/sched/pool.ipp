@@ -53,12 +53,14 @@ WEFT_INLINE void pool::start_threads() {
 }
 
 WEFT_INLINE pool::~pool() {
-  // All are cancelled before any is waited for: a task's clean-up may depend on another's.
-  std::deque<thread_wait> endings;
-  for_each_root([&](family& roots) {
-    if (!roots.close(endings.emplace_back())) endings.pop_back();
-  });
-  for (thread_wait& ending : endings) ending.block();
+  for (const root_kind kind : shutdown_order) {
+    // All are cancelled before any is waited for: a task's clean-up may depend on another's.
+    std::deque<thread_wait> endings;
+    for_each_root(kind, [&](family& roots) {
+      if (!roots.close(endings.emplace_back())) endings.pop_back();
+    });
+    for (thread_wait& ending : endings) ending.block();
+  }
 
   stopping.store(true, std::memory_order_release);
   for (const auto& each : workers) alert(*each);

@@ -113,6 +113,7 @@ struct worker : immovable {
   std::bitset<max_groups> resident;  // The groups that had tasks here at the last choice.
   frame_cache frames;
   family roots;
+  family steps;  // Of generators. See `root_kind`.
 
   // Constant.
   alignas(cache_line) pool& home;
