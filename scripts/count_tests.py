@@ -1,7 +1,7 @@
 """Usage: count_tests.py [--failed N] TESTLOG.json...
 
 Prints how many test cases passed and failed in meson's logs, and fails unless some ran and all
-passed. A program that prints no `cases:` line of its own counts as one case.
+passed. It reads a `cases:` line or unittest's summary; a program with neither counts as one case.
 """
 
 import argparse
@@ -9,6 +9,17 @@ import json
 import re
 import sys
 from pathlib import Path
+
+
+def cases_in(output: str) -> tuple[int, int] | None:
+    """How many passed and how many failed, if the output says."""
+    if counts := re.findall(r"^cases: (\d+) passed, (\d+) failed$", output, re.M):
+        return int(counts[-1][0]), int(counts[-1][1])
+    if summary := re.search(r"^Ran (\d+) tests? in .*\n\n((?:OK|FAILED).*)", output, re.M):
+        others = {kind: int(count) for kind, count in re.findall(r"(\w+)=(\d+)", summary[2])}
+        failed = others.get("failures", 0) + others.get("errors", 0)
+        return max(int(summary[1]) - sum(others.values()), 0), failed
+    return None
 
 
 def main() -> int:
@@ -25,8 +36,7 @@ def main() -> int:
                 continue
             succeeded = test["result"] in ("OK", "EXPECTEDFAIL")
             output = test["stdout"] + "\n" + test.get("stderr", "")
-            counts = re.findall(r"^cases: (\d+) passed, (\d+) failed$", output, re.M)
-            passes, failures = map(int, counts[-1]) if counts else (int(succeeded), 0)
+            passes, failures = cases_in(output) or (int(succeeded), 0)
             passed += passes
             # A sanitizer can fail a program after all of its cases have passed.
             failed += failures if succeeded else max(failures, 1)

@@ -61,7 +61,4 @@ class Compiler(unittest.TestCase):
 
 
 if __name__ == "__main__":
-    result = unittest.main(argv=sys.argv[:1], exit=False).result
-    failed = len(result.failures) + len(result.errors)
-    print(f"cases: {result.testsRun - failed} passed, {failed} failed", file=sys.stderr)
-    sys.exit(failed > 0)
+    unittest.main(argv=sys.argv[:1])

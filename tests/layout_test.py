@@ -2,7 +2,6 @@
 
 import os
 import re
-import sys
 import unittest
 from pathlib import Path
 
@@ -76,7 +75,4 @@ class Layout(unittest.TestCase):
 
 
 if __name__ == "__main__":
-    result = unittest.main(exit=False).result
-    failed = len(result.failures) + len(result.errors)
-    print(f"cases: {result.testsRun - failed} passed, {failed} failed", file=sys.stderr)
-    sys.exit(failed > 0)
+    unittest.main()

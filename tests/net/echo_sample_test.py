@@ -62,8 +62,4 @@ class Echo(unittest.TestCase):
 
 
 if __name__ == "__main__":
-    result = unittest.main(argv=sys.argv[:1], exit=False).result
-    failed = len(result.failures) + len(result.errors)
-    passed = result.testsRun - failed - len(result.skipped)
-    print(f"cases: {passed} passed, {failed} failed", file=sys.stderr)
-    sys.exit(failed > 0)
+    unittest.main(argv=sys.argv[:1])

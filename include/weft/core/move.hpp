@@ -55,6 +55,10 @@ WEFT_HOT constexpr decltype(auto) unwrap(Arg&& argument) noexcept {
   }
 }
 
+/// The type in which to keep an argument that came as an `Arg&&`.
+template <class Arg>
+using unwrapped_t = std::decay_t<decltype(unwrap(std::declval<Arg>()))>;
+
 /// Each function whose result is awaited calls this with its forwarding references' types.
 template <class... Args>
 WEFT_HOT constexpr void refuse_unsafe_temporaries() noexcept {

@@ -82,6 +82,8 @@ class waker {
   bool fail(std::exception_ptr error) const noexcept {
     return settle([&](auto& target) { target.error = std::move(error); });
   }
+
+  /// The same, with a `std::system_error`.
   bool fail(std::error_code error) const noexcept {
     return settle([&](auto& /*target*/) { throw std::system_error(error, "park"); });
   }
@@ -154,8 +156,7 @@ template <class T = void, class Register, class Abort>
 [[nodiscard("await it")]] auto park(Register&& enrol, Abort&& abort) {
   using namespace detail;
   refuse_unsafe_temporaries<Register, Abort>();
-  return park_operation<T, std::decay_t<decltype(unwrap(std::forward<Register>(enrol)))>,
-                        std::decay_t<decltype(unwrap(std::forward<Abort>(abort)))>>(
+  return park_operation<T, unwrapped_t<Register>, unwrapped_t<Abort>>(
       unwrap(std::forward<Register>(enrol)), unwrap(std::forward<Abort>(abort)));
 }
 

@@ -168,7 +168,7 @@ class scope_operation final : public nursery {
 template <class Body>
 [[nodiscard("await it")]] auto with_scope(const scope_options& options, Body&& body) {
   detail::refuse_unsafe_temporaries<Body>();
-  using plain = std::decay_t<decltype(detail::unwrap(std::forward<Body>(body)))>;
+  using plain = detail::unwrapped_t<Body>;
   static_assert(std::is_invocable_v<plain&, scope&>,
                 "weft: a scope's body takes a weft::scope& and returns a task");
   if constexpr (std::is_invocable_v<plain&, scope&>) {

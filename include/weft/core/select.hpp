@@ -21,8 +21,8 @@ inline constexpr struct otherwise_t {
 /// What `select_range` gives: which arm happened, and its result.
 template <class T>
 struct selected {
-  std::size_t index;
-  T value;
+  std::size_t index;  ///< The arm's position in the range.
+  T value;            ///< `std::monostate` for an arm that gives nothing.
 };
 
 namespace detail {

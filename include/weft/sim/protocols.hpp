@@ -17,7 +17,7 @@ class sim_protocols : immovable {
 
   sim_protocols(const sim_clock& time, const sim_options& chosen) : wire(time, chosen) {}
 
-  /// Streams.
+  // Streams: see streams.ipp.
   int connect(sim_socket& client, const address& target);
   int connect(sim_socket& client, const std::string& path);
   static void join(sim_socket& one, sim_socket& other) noexcept;
@@ -25,7 +25,7 @@ class sim_protocols : immovable {
   int read(sim_socket& socket, pieces target, int flags);
   int end_writing(sim_socket& socket);
 
-  /// Datagrams.
+  // Datagrams: see datagrams.ipp.
   int associate(sim_socket& socket, const address& target);
   int send_to(sim_socket& socket, pieces source, const address& target);
   static int receive_from(sim_socket& socket, pieces target, int flags, address& source);

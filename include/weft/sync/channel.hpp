@@ -12,13 +12,14 @@
 #include <weft/core/failure.hpp>
 #include <weft/core/move.hpp>
 #include <weft/sync/channel_batch.hpp>
-#include <weft/sync/channel_state.hpp>
+#include <weft/sync/channel_operations.hpp>
 
 namespace weft {
 
 /// The capacity of a channel whose sends never wait.
 inline constexpr std::size_t unbounded = std::numeric_limits<std::size_t>::max();
 
+/// How a send that does not wait has ended.
 enum class send_status : std::uint8_t { sent, full, closed };
 
 namespace detail {
@@ -138,6 +139,8 @@ class channel_handle {
     const guard held = lock();
     return state_->buffer.size();
   }
+
+  /// As it was given to the constructor.
   std::size_t capacity() const { return state().capacity; }
 
  protected:

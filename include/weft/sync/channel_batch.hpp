@@ -9,7 +9,7 @@
 #include <exception>
 #include <utility>
 #include <vector>
-#include <weft/sync/channel_state.hpp>
+#include <weft/sync/channel_operations.hpp>
 #include <weft/time/timeout.hpp>
 
 namespace weft::detail {

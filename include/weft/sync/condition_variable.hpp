@@ -86,7 +86,7 @@ class condition_variable {
   template <class Predicate>
   [[nodiscard("await it")]] auto wait(mutex::guard& held, Predicate&& predicate) {
     detail::refuse_unsafe_temporaries<Predicate>();
-    using plain = std::decay_t<decltype(detail::unwrap(std::forward<Predicate>(predicate)))>;
+    using plain = detail::unwrapped_t<Predicate>;
     static_assert(std::invocable<plain&>, "weft: a predicate is called without arguments");
     return detail::predicate_wait<plain>(state_, held.state(),
                                          detail::unwrap(std::forward<Predicate>(predicate)));

@@ -25,6 +25,8 @@ class event_wait final : public waitable_operation<event_wait, event_state> {
 class event {
  public:
   event() = default;
+
+  /// The default is not set.
   explicit event(bool initially_set) noexcept { state_.is_set = initially_set; }
 
   /// Sets it and wakes every waiter, even if `reset` follows at once. Any thread.

@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <limits>
 #include <optional>
 #include <utility>
 #include <weft/sync/permit_pool.hpp>
@@ -27,6 +26,8 @@ class [[nodiscard("dropping a permit gives it back: keep it, or call forget()")]
 
   /// False once it has been released, forgotten or moved from.
   explicit operator bool() const noexcept { return pool_ != nullptr; }
+
+  /// How many permits it still has.
   std::size_t count() const noexcept { return pool_ != nullptr ? count_ : 0; }
 
   /// Gives the permits back now, if it still has them.
@@ -62,7 +63,7 @@ class semaphore {
   using permit = weft::permit;
 
   /// Throws `std::logic_error` for a negative number.
-  explicit semaphore(std::size_t permits) : pool_(not_negative(permits)) {}
+  explicit semaphore(std::size_t permits) : pool_(detail::not_negative(permits, negative)) {}
 
   /// Waits for `count` permits and for all who asked earlier, and gives a `permit`. Throws
   /// `std::logic_error` if `count` is negative or above 2^32 - 1. A `select` arm. When cancelled,
@@ -79,7 +80,7 @@ class semaphore {
   }
 
   /// Adds permits. Throws `std::logic_error` for a negative number. Any thread.
-  void release(std::size_t count = 1) { pool_.release(not_negative(count)); }
+  void release(std::size_t count = 1) { pool_.release(detail::not_negative(count, negative)); }
 
   /// A snapshot. Any thread.
   std::size_t available() const noexcept {
@@ -88,11 +89,7 @@ class semaphore {
   }
 
  private:
-  static std::size_t not_negative(std::size_t count) {
-    if (count > std::numeric_limits<std::size_t>::max() / 2)
-      detail::misuse("a semaphore was given a negative number of permits");
-    return count;
-  }
+  static constexpr const char* negative = "a semaphore was given a negative number of permits";
 
   mutable detail::permit_pool pool_;
 };

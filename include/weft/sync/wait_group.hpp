@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <limits>
 #include <weft/sync/waitable.hpp>
 
 namespace weft {
@@ -27,12 +26,13 @@ class wait_group_wait final : public waitable_operation<wait_group_wait, wait_gr
 class wait_group {
  public:
   wait_group() = default;
+
+  /// Starts as after `add(pending)`.
   explicit wait_group(std::size_t pending) { add(pending); }
 
   /// Adds to the count. Throws `std::logic_error` for a negative number. Any thread.
   void add(std::size_t amount = 1) {
-    if (amount > std::numeric_limits<std::size_t>::max() / 2)
-      detail::misuse("wait_group::add was given a negative number; use done()");
+    detail::not_negative(amount, "wait_group::add was given a negative number; use done()");
     const detail::guard held = state_.hold();
     state_.pending += amount;
   }

@@ -2,6 +2,8 @@
 
 // What the locks and signals have in common: one lock, one line of waiters, and a name.
 
+#include <cstddef>
+#include <limits>
 #include <optional>
 #include <string>
 #include <weft/core/selectable.hpp>
@@ -48,6 +50,12 @@ class waitable_operation : public list_operation<Derived, Base> {
 
   State* state_;
 };
+
+/// Passes a count through, unless it was negative before its conversion.
+WEFT_HOT std::size_t not_negative(std::size_t count, const char* mistake) {
+  if (count > std::numeric_limits<std::size_t>::max() / 2) misuse(mistake);
+  return count;
+}
 
 /// The `try_` form of an operation: its value, if it needs no waiting. Any thread.
 template <class Operation>

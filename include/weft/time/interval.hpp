@@ -36,6 +36,7 @@ class interval {
   /// Starts again: the next tick is one period from now.
   void reset() noexcept { next_ = detail::after(detail::now(), period_); }
 
+  /// The span between ticks, rounded up to nanoseconds.
   clock::duration period() const noexcept { return clock::duration(period_); }
 
   /// When the next tick is due, which may have passed.
