@@ -8,11 +8,13 @@
 #include <weft/weft.hpp>
 
 #include <weft/core/blocking_pool.ipp>
+#include <weft/core/error.ipp>
 #include <weft/core/executor.ipp>
 #include <weft/core/failure.ipp>
 #include <weft/core/generator_frame.ipp>
 #include <weft/core/selection.ipp>
 #include <weft/core/spawned.ipp>
+#include <weft/detail/base/check.ipp>
 #include <weft/detail/base/format.ipp>
 #include <weft/detail/os/system_calls.ipp>
 #include <weft/detail/os/topology.ipp>

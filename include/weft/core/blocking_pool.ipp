@@ -14,7 +14,7 @@
 
 namespace weft::detail {
 
-WEFT_INLINE blocking_pool::~blocking_pool() {
+WEFT_COLD WEFT_INLINE blocking_pool::~blocking_pool() {
   {
     const hold held(mutex_);
     stopping_ = true;  // From here on no thread changes `runners_` or `exited_`.
@@ -52,7 +52,7 @@ WEFT_INLINE blocking_pool::recall blocking_pool::withdraw(blocking_job& job,
   return recall::removed;
 }
 
-WEFT_INLINE bool blocking_pool::runs_this_thread() noexcept {
+WEFT_COLD WEFT_INLINE bool blocking_pool::runs_this_thread() noexcept {
   const hold held(mutex_);
   return std::any_of(runners_.begin(), runners_.end(), [](const runner& each) {
     return each.thread.get_id() == std::this_thread::get_id();

@@ -8,11 +8,12 @@
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <weft/detail/base/config.hpp>
 
 namespace weft::detail {
 
 /// An environment variable without the spaces around it; empty if it is not set.
-inline std::string environment_text(const char* name) {
+WEFT_COLD inline std::string environment_text(const char* name) {
   const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): nothing here sets one.
   const std::string_view text = value != nullptr ? value : "";
   constexpr std::string_view spaces = " \t\r\n";
@@ -27,7 +28,7 @@ inline std::string environment_text(const char* name) {
 }
 
 /// The same in lower case.
-inline std::string environment_word(const char* name) {
+WEFT_COLD inline std::string environment_word(const char* name) {
   std::string word = environment_text(name);
   std::transform(word.begin(), word.end(), word.begin(),
                  [](unsigned char letter) { return static_cast<char>(std::tolower(letter)); });
@@ -36,7 +37,7 @@ inline std::string environment_word(const char* name) {
 
 /// Throws `std::invalid_argument` unless it is unset or a whole number up to `limit`.
 template <class Number>
-std::optional<Number> environment_number(const char* name, Number limit) {
+WEFT_COLD std::optional<Number> environment_number(const char* name, Number limit) {
   const std::string text = environment_text(name);
   if (text.empty()) return std::nullopt;
   Number number{};

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <string>
 #include <system_error>
 #include <weft/detail/base/config.hpp>
 
@@ -23,38 +22,7 @@ enum class errc : std::int16_t {
 };
 
 /// The category of `errc`.
-WEFT_PROCESS_WIDE inline const std::error_category& error_category() noexcept {
-  struct category final : std::error_category {
-    const char* name() const noexcept override { return "weft"; }
-
-    std::string message(int code) const override {
-      switch (static_cast<errc>(code)) {
-        case errc::deadline:
-          return "deadline passed";
-        case errc::closed:
-          return "closed";
-        case errc::broken:
-          return "the other side went away without finishing";
-        case errc::lagged:
-          return "the subscriber fell behind and missed values";
-        case errc::torn_write:
-          return "an earlier write was cut short";
-        case errc::unexpected_end:
-          return "the stream ended too soon";
-        case errc::too_long:
-          return "longer than the limit";
-      }
-      return "unknown error";
-    }
-
-    std::error_condition default_error_condition(int code) const noexcept override {
-      if (static_cast<errc>(code) == errc::deadline) return std::errc::timed_out;
-      return {code, *this};
-    }
-  };
-  static const category instance;
-  return instance;
-}
+WEFT_PROCESS_WIDE const std::error_category& error_category() noexcept;
 
 inline std::error_code make_error_code(errc code) noexcept {
   return {static_cast<int>(code), error_category()};
@@ -64,3 +32,7 @@ inline std::error_code make_error_code(errc code) noexcept {
 
 template <>
 struct std::is_error_code_enum<weft::errc> : std::true_type {};
+
+#ifndef WEFT_COMPILED
+#include <weft/core/error.ipp>
+#endif

@@ -40,7 +40,7 @@ class executor : detail::immovable {
   template <class... Work>
   decltype(auto) run(Work&&... work) {
     refuse_on_worker();
-    return spawn(std::forward<Work>(work)...).get();
+    return start_from_outside(std::forward<Work>(work)...).get();
   }
 
   /// As `weft::spawn`.
@@ -89,6 +89,20 @@ class executor : detail::immovable {
     detail::worker* self = detail::current_worker();
     return detail::spawn_into<true>(self, *pool_, root_family(self), nullptr, chosen,
                                     std::forward<Bound>(work));
+  }
+
+  /// As `spawn`, without the code of the fast path, which only a worker can take.
+  template <detail::not_options Work, class... Args>
+  auto start_from_outside(Work&& work, Args&&... args) {
+    return start_from_outside(spawn_options{}, std::forward<Work>(work),
+                              std::forward<Args>(args)...);
+  }
+
+  template <class... Work>
+  auto start_from_outside(const spawn_options& chosen, Work&&... work) {
+    auto& block = detail::spawn_with_care(nullptr, *pool_, root_family(nullptr), nullptr, &chosen,
+                                          detail::bind_work(std::forward<Work>(work)...));
+    return join_handle<detail::result_of<detail::bound_t<Work...>>>(block, true);
   }
 
   std::unique_ptr<detail::pool> make_pool(const options& chosen, detail::pool_settings settings,

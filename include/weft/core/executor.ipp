@@ -4,6 +4,7 @@
 #include <tuple>
 #include <weft/core/environment.hpp>
 #include <weft/core/executor.hpp>
+#include <weft/detail/base/check.hpp>
 #include <weft/detail/base/format.hpp>
 #include <weft/detail/os/system_calls.hpp>
 #include <weft/detail/os/thread.hpp>
@@ -14,7 +15,7 @@ namespace weft {
 
 namespace detail {
 
-WEFT_INLINE backend wanted_backend(const options& chosen) {
+WEFT_COLD WEFT_INLINE backend wanted_backend(const options& chosen) {
   if (chosen.backend != backend::automatic) return chosen.backend;
   const std::string word = environment_word("WEFT_BACKEND");
   if (word.empty() || word == "automatic" || word == "auto") return backend::automatic;
@@ -23,7 +24,7 @@ WEFT_INLINE backend wanted_backend(const options& chosen) {
   reject_environment("WEFT_BACKEND", "io_uring, epoll or automatic");
 }
 
-WEFT_INLINE pool_settings settings_for(const options& chosen) {
+WEFT_COLD WEFT_INLINE pool_settings settings_for(const options& chosen) {
   if (chosen.time_slice.count() <= 0)
     throw std::invalid_argument("weft: options.time_slice must be above zero");
   const std::vector<unsigned> cpus = allowed_cpus();
@@ -42,8 +43,9 @@ WEFT_INLINE pool_settings settings_for(const options& chosen) {
 }
 
 /// Makes a reactor for each worker, all of one kind, which `kind` then names.
-WEFT_INLINE std::vector<std::unique_ptr<reactor>> make_reactors(backend& kind, std::size_t count,
-                                                                uring_settings ring) {
+WEFT_COLD WEFT_INLINE std::vector<std::unique_ptr<reactor>> make_reactors(backend& kind,
+                                                                          std::size_t count,
+                                                                          uring_settings ring) {
   std::vector<std::unique_ptr<reactor>> reactors;
   try {
     while (kind != backend::epoll && reactors.size() < count)
@@ -51,9 +53,9 @@ WEFT_INLINE std::vector<std::unique_ptr<reactor>> make_reactors(backend& kind, s
     if (!reactors.empty()) kind = backend::io_uring;
   } catch (const std::system_error& error) {
     if (kind == backend::io_uring)
-      throw std::system_error(error.code(),
-                              "weft: io_uring was asked for but cannot be used. Allow it (seccomp, "
-                              "kernel.io_uring_disabled, ulimit -l), or choose the epoll backend");
+      throw_error(error.code(),
+                  "weft: io_uring was asked for but cannot be used. Allow it (seccomp, "
+                  "kernel.io_uring_disabled, ulimit -l), or choose the epoll backend");
     reactors.clear();
     kind = backend::epoll;
   }
@@ -61,7 +63,7 @@ WEFT_INLINE std::vector<std::unique_ptr<reactor>> make_reactors(backend& kind, s
   return reactors;
 }
 
-WEFT_INLINE std::string describe_exception(const std::exception_ptr& error) {
+WEFT_COLD WEFT_INLINE std::string describe_exception(const std::exception_ptr& error) {
   try {
     std::rethrow_exception(error);
   } catch (const std::exception& known) {
@@ -71,7 +73,7 @@ WEFT_INLINE std::string describe_exception(const std::exception_ptr& error) {
   }
 }
 
-WEFT_INLINE void print_unhandled(const unhandled_error& report) {
+WEFT_COLD WEFT_INLINE void print_unhandled(const unhandled_error& report) {
   const char* kind = report.superseded ? "a further" : "unhandled";
   std::fputs(format("weft: {} exception in {}: {}\n",
                     {kind, report.task, describe_exception(report.error)})
@@ -80,14 +82,14 @@ WEFT_INLINE void print_unhandled(const unhandled_error& report) {
   if (!report.superseded) std::terminate();
 }
 
-WEFT_INLINE error_sink::reference make_error_sink(const options& chosen) {
+WEFT_COLD WEFT_INLINE error_sink::reference make_error_sink(const options& chosen) {
   return error_sink::make([handler = chosen.on_unhandled ? chosen.on_unhandled : print_unhandled](
                               std::string task, std::exception_ptr error, bool superseded) {
     handler({std::move(error), std::move(task), superseded});
   });
 }
 
-WEFT_INLINE std::unique_ptr<blocking_pool> make_blocking_pool(const options& chosen) {
+WEFT_COLD WEFT_INLINE std::unique_ptr<blocking_pool> make_blocking_pool(const options& chosen) {
   if (chosen.blocking_threads <= 0)
     throw std::invalid_argument("weft: options.blocking_threads must be above zero");
   return std::make_unique<blocking_pool>(static_cast<std::size_t>(chosen.blocking_threads),
@@ -96,7 +98,7 @@ WEFT_INLINE std::unique_ptr<blocking_pool> make_blocking_pool(const options& cho
 
 }  // namespace detail
 
-WEFT_INLINE executor::executor(const options& chosen)
+WEFT_COLD WEFT_INLINE executor::executor(const options& chosen)
     : backend_(detail::wanted_backend(chosen)), blocking_(detail::make_blocking_pool(chosen)) {
   detail::current_calls().require_kernel("another executor");
   detail::pool_settings settings = detail::settings_for(chosen);
@@ -108,15 +110,15 @@ WEFT_INLINE executor::executor(const options& chosen)
   pool_ = made.release();
 }
 
-WEFT_INLINE executor::executor(const options& chosen, detail::pool_settings settings,
-                               std::vector<std::unique_ptr<detail::reactor>> reactors)
+WEFT_COLD WEFT_INLINE executor::executor(const options& chosen, detail::pool_settings settings,
+                                         std::vector<std::unique_ptr<detail::reactor>> reactors)
     : backend_(weft::backend::epoll),
       blocking_(std::make_unique<detail::blocking_pool>(1, 0, std::vector<unsigned>())),
       pool_(make_pool(chosen, std::move(settings), std::move(reactors)).release()) {
   blocking_->forbid_threads();
 }
 
-WEFT_INLINE std::unique_ptr<detail::pool> executor::make_pool(
+WEFT_COLD WEFT_INLINE std::unique_ptr<detail::pool> executor::make_pool(
     const options& chosen, detail::pool_settings settings,
     std::vector<std::unique_ptr<detail::reactor>> reactors) {
   auto made = std::make_unique<detail::pool>(std::move(settings), std::move(reactors),
@@ -125,7 +127,7 @@ WEFT_INLINE std::unique_ptr<detail::pool> executor::make_pool(
   return made;
 }
 
-WEFT_INLINE executor::~executor() {
+WEFT_COLD WEFT_INLINE executor::~executor() {
   if (pool_->generation != detail::fork_generation()) {
     std::ignore = blocking_.release();  // Its threads are in the parent, as are the workers.
     return;
@@ -153,8 +155,8 @@ WEFT_INLINE detail::family& executor::root_family(detail::worker* self) {
   return self != nullptr && &self->home == pool_ ? self->roots : pool_->guests;
 }
 
-WEFT_INLINE group executor::make_group(std::string name, double weight,
-                                       const std::vector<unsigned>& confined_to) {
+WEFT_COLD WEFT_INLINE group executor::make_group(std::string name, double weight,
+                                                 const std::vector<unsigned>& confined_to) {
   std::vector<bool> allowed(confined_to.empty() ? 0 : workers());
   for (const unsigned index : confined_to) allowed[pool_->pin_to(index, 0).index] = true;
   return group(pool_->groups.add(*pool_, std::move(name), detail::checked_weight(weight),

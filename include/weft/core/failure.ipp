@@ -53,11 +53,11 @@ WEFT_INLINE bool handling_a_consequence() noexcept {
   std::rethrow_exception(std::exchange(caller.error, nullptr));
 }
 
-WEFT_INLINE std::string describe_task(const task_block& task) {
+WEFT_COLD WEFT_INLINE std::string describe_task(const task_block& task) {
   return describe_task(task, name_of(task));
 }
 
-WEFT_INLINE std::string describe_task(const task_block& task, const char* name) {
+WEFT_COLD WEFT_INLINE std::string describe_task(const task_block& task, const char* name) {
   std::string text = "task";
   if (name != nullptr) text += format(" \"{}\"", {name});
   if (const std::source_location at = task.location; at.line() != 0)

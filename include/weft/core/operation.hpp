@@ -60,7 +60,7 @@ inline std::error_code error_of(std::int16_t status) noexcept {
 
 [[noreturn, gnu::cold, gnu::noinline]] inline void throw_status(std::int16_t status,
                                                                 const wait& source) {
-  throw std::system_error(error_of(status), source.describe());
+  throw_error(error_of(status), source.describe());
 }
 
 /// The base of every awaiter. All work is done in `await_ready`: only the worker loop resumes a

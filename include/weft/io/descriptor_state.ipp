@@ -5,6 +5,7 @@
 #include <sys/uio.h>
 
 #include <csignal>
+#include <weft/detail/base/check.hpp>
 #include <weft/io/descriptor_state.hpp>
 
 namespace weft::detail {
@@ -128,7 +129,7 @@ WEFT_INLINE int descriptor_handle::release() {
     }
   }
   if (in_use) misuse("a descriptor cannot be released while an operation on it is pending");
-  throw std::system_error(errc::closed, "release " + state.name());
+  throw_error(errc::closed, "release " + state.name());
 }
 
 WEFT_INLINE void prepare_foreign_descriptor(int fd) {
@@ -137,8 +138,7 @@ WEFT_INLINE void prepare_foreign_descriptor(int fd) {
   if (flags < 0 || ::fcntl(fd, F_SETFL, flags | O_NONBLOCK) < 0 ||
       (fd > STDERR_FILENO && ::fcntl(fd, F_SETFD, FD_CLOEXEC) < 0)) {
     const int error = errno;
-    throw std::system_error(error, std::system_category(),
-                            "adopt descriptor " + std::to_string(fd));
+    throw_errno(error, "adopt descriptor " + std::to_string(fd));
   }
 }
 

@@ -12,6 +12,7 @@
 #include <memory>
 #include <weft/core/blocking_pool.hpp>
 #include <weft/core/selectable.hpp>
+#include <weft/detail/base/check.hpp>
 #include <weft/io/descriptor_state.hpp>
 
 namespace weft::detail {
@@ -113,11 +114,11 @@ template <class Action>
 int with_number(descriptor_state& target, const char* what, Action action) {
   io_call call(target);
   worker* self = current_worker();
-  if (!call.enter(self)) throw std::system_error(errc::closed, what + (' ' + target.name()));
+  if (!call.enter(self)) throw_error(errc::closed, what + (' ' + target.name()));
   const int result = action(target.fd);
   call.leave(self, result >= 0);
   if (result >= 0) return result;
-  throw std::system_error(-result, std::system_category(), what + (' ' + target.name()));
+  throw_errno(-result, what + (' ' + target.name()));
 }
 
 }  // namespace weft::detail

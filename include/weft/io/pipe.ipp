@@ -13,6 +13,7 @@
 #include <algorithm>
 #include <climits>
 #include <string>
+#include <weft/detail/base/check.hpp>
 #include <weft/detail/os/unique_fd.hpp>
 #include <weft/io/pipe.hpp>
 
@@ -49,7 +50,7 @@ WEFT_INLINE pipe_stream share_standard_stream(int fd, int access, const char* na
   struct stat facts{};
   checked(::fstat(fd, &facts), name);
   if (const int allowed = ::fcntl(fd, F_GETFL) & O_ACCMODE; allowed != access && allowed != O_RDWR)
-    throw std::system_error(EBADF, std::system_category(), name);
+    detail::throw_errno(EBADF, name);
   if (unique_fd own = open_again(fd, S_ISFIFO(facts.st_mode), access))
     return pipe_stream(descriptor_handle::make(calls, own.release(), transport::polled, name));
 

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <new>
 #include <stdexcept>
+#include <weft/detail/base/check.hpp>
 #include <weft/detail/os/unique_fd.hpp>
 #include <weft/io/process.hpp>
 
@@ -141,7 +142,7 @@ WEFT_INLINE process::spawn_operation process::spawn(command line, const process_
 WEFT_INLINE void process::kill(int signal) {
   const detail::child_state& child = *child_;
   if (const int error = child.send_signal(signal))
-    throw std::system_error(error, std::system_category(), "send a signal to " + child.name());
+    detail::throw_errno(error, "send a signal to " + child.name());
 }
 
 }  // namespace weft

@@ -6,6 +6,7 @@
 #include <bit>
 #include <cstdint>
 #include <string>
+#include <weft/detail/base/check.hpp>
 #include <weft/io/signal_set.hpp>
 
 namespace weft {
@@ -145,8 +146,7 @@ WEFT_INLINE signal_set::signal_set(std::span<const int> signals) {
   for (const int number : signals) {
     if (can_wait_for_signal(number) && state.add(number)) continue;
     state.remove_all();
-    throw std::system_error(EINVAL, std::system_category(),
-                            "signal_set cannot catch signal " + std::to_string(number));
+    detail::throw_errno(EINVAL, "signal_set cannot catch signal " + std::to_string(number));
   }
 }
 

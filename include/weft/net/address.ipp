@@ -9,6 +9,7 @@
 #include <charconv>
 #include <cstring>
 #include <system_error>
+#include <weft/detail/base/check.hpp>
 #include <weft/detail/base/format.hpp>
 #include <weft/net/address.hpp>
 
@@ -39,12 +40,10 @@ WEFT_INLINE std::optional<host_and_port> split_host_and_port(std::string_view te
   return host_and_port{host, *port};
 }
 
-WEFT_INLINE address address_or_throw(const std::optional<address>& parsed, std::string_view text,
-                                     const char* expected) {
+WEFT_COLD WEFT_INLINE address address_or_throw(const std::optional<address>& parsed,
+                                               std::string_view text, const char* expected) {
   if (parsed) return *parsed;
-  throw std::system_error(
-      EINVAL, std::system_category(),
-      detail::format("\"{}\" is not a numeric address like {}", {text, expected}));
+  throw_errno(EINVAL, detail::format("\"{}\" is not a numeric address like {}", {text, expected}));
 }
 
 }  // namespace detail

@@ -45,13 +45,13 @@ WEFT_INLINE void endpoint::assign(std::string_view host, std::uint16_t port) {
   }
 }
 
-WEFT_INLINE std::string endpoint::to_string() const {
+WEFT_COLD WEFT_INLINE std::string endpoint::to_string() const {
   if (malformed_) return detail::format("\"{}\", which is not of the form host:port", {host_});
   return host_.empty() ? known_.front().to_string() : detail::format("{}:{}", {host_, port_});
 }
 
-WEFT_INLINE std::error_code endpoint::look_up(detail::system_calls& calls,
-                                              std::vector<address>& found) const {
+WEFT_COLD WEFT_INLINE std::error_code endpoint::look_up(detail::system_calls& calls,
+                                                        std::vector<address>& found) const {
   std::vector<detail::socket_name> names;
   const int error = calls.resolve(host_.c_str(), names);
   if (error == EAI_SYSTEM && errno != 0) return {errno, std::system_category()};

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 #include <weft/core/blocking.hpp>
+#include <weft/detail/base/check.hpp>
 #include <weft/net/endpoint.hpp>
 
 namespace weft {
@@ -63,7 +64,7 @@ class resolving : public operation {
 
   /// The first step of `value`: a resolver's error does not fit into a status.
   void report_lookup_error() const {
-    if (lookup_error_) throw std::system_error(lookup_error_, describe());
+    if (lookup_error_) throw_error(lookup_error_, describe());
   }
 
   endpoint name_;

@@ -9,18 +9,13 @@
 #include <string>
 #include <type_traits>
 #include <utility>
-#include <weft/core/attempt.hpp>
-#include <weft/core/race.hpp>
 #include <weft/core/scope.hpp>
-#include <weft/core/select.hpp>
 #include <weft/core/shield.hpp>
 #include <weft/core/task_local.hpp>
 #include <weft/net/error_callback.hpp>
 #include <weft/net/socket.hpp>
 #include <weft/sync/event.hpp>
 #include <weft/sync/semaphore.hpp>
-#include <weft/time/sleep.hpp>
-#include <weft/time/timeout.hpp>
 
 namespace weft {
 
@@ -40,7 +35,7 @@ const event& draining() noexcept;
 
 namespace detail {
 
-/// What does not depend on the types of the listener and the handler.
+/// What the handlers share. Tasks that they spawn may keep it alive after `serve` has ended.
 class server : immovable {
  public:
   explicit server(const serve_options& options);
@@ -48,7 +43,7 @@ class server : immovable {
   /// At its cap it makes no accept, which would tell it that the listener has been closed.
   task<> until_stopped(descriptor_state& listener);
   /// Waits before the next accept, or throws if the listener itself is at fault.
-  task<> ride_out(std::error_code error, std::string listener);
+  task<> ride_out(std::error_code error, const descriptor_state& listener);
   void report(const std::exception_ptr& error);
   /// Lets the handlers finish, then cancels them.
   task<> drain(scope& handlers);
@@ -66,85 +61,63 @@ class server : immovable {
   nanoseconds next_report_ = 0;
 };
 
-template <class Handler, class Stream>
-task<> serve_one(server& shared, Handler& handler, permit /*place*/, Stream connection) {
-  try {
-    if constexpr (std::is_invocable_v<Handler&, Stream>) {
-      static_cast<void>(co_await std::invoke(handler, std::move(connection)));
-    } else {
-      static_cast<void>(co_await std::invoke(handler, connection));
-    }
-  } catch (const cancelled&) {
-    throw;
-  } catch (...) {
-    shared.report(std::current_exception());
-  }
-}
-
-template <class Stream, class Handler>
-task<> accept_all(server& shared, shared_listener<Stream>& listener, Handler& handler,
-                  scope& handlers) {
-  for (;;) {
-    permit place = co_await shared.places.acquire();
-    auto connection = co_await attempt(listener.accept());
-    if (connection) {
-      shared.pause = 0;
-      handlers.spawn(serve_one(shared, handler, std::move(place), std::move(*connection)));
-    } else if (connection.error() == errc::closed) {
-      co_return;
-    } else {
-      co_await shared.ride_out(connection.error(), listener.name());
-    }
-  }
-}
-
-/// The body of the handlers' scope.
-template <class Stream, class Handler>
-class serve_body {
+/// A listener with its handler. It hides their types, so that the rest is compiled only once.
+class acceptor : immovable {
  public:
-  template <class Given>
-  serve_body(server& shared, shared_listener<Stream> listener, Given&& handler)
-      : shared_(shared), listener_(std::move(listener)), handler_(std::forward<Given>(handler)) {}
+  virtual ~acceptor() = default;
 
-  task<> operator()(scope& handlers) {
-    co_await race(accept_all(shared_, listener_, handler_, handlers),
-                  shared_.until_stopped(listener_.state()));
-    co_await listener_.close();
-    co_await shared_.drain(handlers);
+  virtual descriptor_state& listener() const = 0;
+  /// Takes over `fd`, which the listener has accepted, and gives the task that handles it.
+  virtual task<> handle(server& shared, permit place, int fd, const socket_name& peer) = 0;
+};
+
+template <class Stream, class Handler>
+class acceptor_of final : public acceptor {
+ public:
+  template <class Listener, class Given>
+  acceptor_of(Listener&& listener, Given&& handler)
+      : listener_(std::forward<Listener>(listener)), handler_(std::forward<Given>(handler)) {}
+
+  descriptor_state& listener() const override { return listener_.state(); }
+
+  task<> handle(server& shared, permit place, int fd, const socket_name& peer) override {
+    return serve_one(shared, std::move(place),
+                     accept_operation<Stream>::stream_of(listener().calls, fd, peer));
   }
 
  private:
-  server& shared_;
+  task<> serve_one(server& shared, permit /*place*/, Stream connection) {
+    try {
+      if constexpr (std::is_invocable_v<Handler&, Stream>) {
+        static_cast<void>(co_await std::invoke(handler_, std::move(connection)));
+      } else {
+        static_cast<void>(co_await std::invoke(handler_, connection));
+      }
+    } catch (const cancelled&) {
+      throw;
+    } catch (...) {
+      shared.report(std::current_exception());
+    }
+  }
+
   shared_listener<Stream> listener_;
   Handler handler_;
 };
 
-/// Turns a cancel or a timeout into a request to stop. `Inner` is shielded from both.
-template <class Inner>
-class serve_operation final : public operation_wrapper<Inner> {
+/// Turns a cancel or a timeout into a request to stop. The serving is shielded from both.
+class serve_operation final : public operation_wrapper<shielded<ready_work<task<>>>> {
  public:
-  serve_operation(std::shared_ptr<server> shared, Inner&& inner)
-      : operation_wrapper<Inner>(std::move(inner)), shared_(std::move(shared)) {}
+  serve_operation(std::unique_ptr<acceptor> source, const serve_options& options);
+  serve_operation(serve_operation&& other) noexcept;
+  ~serve_operation();
 
-  bool withdraw(worker& /*self*/) noexcept override {
-    interrupted_ = true;
-    shared_->stop.set();
-    return false;
-  }
-
+  WEFT_INLINE bool withdraw(worker& self) noexcept override;
   std::string describe() const override { return "its connections"; }
-
-  std::int16_t outcome() noexcept {
-    if (!interrupted_) return this->inner_.outcome();
-    try {
-      this->inner_.value();
-      return wait::aborted;
-    } catch (...) {
-      return 0;  // An error beats a cancel, and `value` will throw it again.
-    }
-  }
+  std::int16_t outcome() noexcept;
 
  private:
+  serve_operation(std::unique_ptr<acceptor> source, std::shared_ptr<server> shared);
+
   std::shared_ptr<server> shared_;
   bool interrupted_ = false;
 };
@@ -167,10 +140,9 @@ template <class Listener, class Handler>
   using stream = value_of<decltype(listener.accept())>;
   static_assert(std::is_invocable_v<kept&, stream> || std::is_invocable_v<kept&, stream&>,
                 "weft: serve's handler takes the accepted stream and returns a task");
-  auto shared = std::make_shared<server>(options);
-  serve_body<stream, kept> body(*shared, shared_listener<stream>(std::forward<Listener>(listener)),
-                                unwrap(std::forward<Handler>(handler)));
-  return serve_operation(shared, shield(server::current.with(shared, with_scope(std::move(body)))));
+  std::unique_ptr<acceptor> source(new acceptor_of<stream, kept>(
+      std::forward<Listener>(listener), unwrap(std::forward<Handler>(handler))));
+  return serve_operation(std::move(source), options);
 }
 
 }  // namespace weft

@@ -112,7 +112,11 @@ class accept_operation final : public io_operation {
   explicit accept_operation(descriptor_state& listener) noexcept
       : io_operation(listener, "accept on"), calls_(listener.calls) {}
 
-  Stream value() { return Stream::accepted(calls_, static_cast<int>(call_.count()), peer_); }
+  Stream value() { return stream_of(calls_, static_cast<int>(call_.count()), peer_); }
+
+  static Stream stream_of(system_calls& calls, int fd, const socket_name& peer) {
+    return Stream::accepted(calls, fd, peer);
+  }
 
  private:
   void aim() noexcept override { call_.aim(io_kind::accept, 0, &peer_); }
@@ -149,7 +153,6 @@ class shared_listener : public listener_base<Stream> {
   explicit shared_listener(listener_base<Stream>&& original) noexcept
       : listener_base<Stream>(std::move(original)) {}
 
-  std::string name() const { return this->handle_->name(); }
   descriptor_state& state() const { return *this->handle_; }
 };
 

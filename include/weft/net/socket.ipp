@@ -3,18 +3,19 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 
+#include <weft/detail/base/check.hpp>
 #include <weft/net/socket.hpp>
 
 namespace weft::detail {
 
-WEFT_INLINE int checked_call(int result, const char* verb, const std::string& subject) {
+WEFT_COLD WEFT_INLINE int checked_call(int result, const char* verb, const std::string& subject) {
   if (result >= 0) return result;
-  throw std::system_error(-result, std::system_category(), verb + (' ' + subject));
+  throw_errno(-result, verb + (' ' + subject));
 }
 
 /// Makes `fd` serve `local`, which then has the port that the system chose. Gives 0 or an error.
-WEFT_INLINE int bind_to(system_calls& calls, int fd, address& local, int type,
-                        const bind_options& options) noexcept {
+WEFT_COLD WEFT_INLINE int bind_to(system_calls& calls, int fd, address& local, int type,
+                                  const bind_options& options) noexcept {
   int result = 0;
   const auto set = [&](int level, int name, int value) {
     if (result == 0) result = calls.set_option(fd, level, name, &value, sizeof value);
@@ -31,13 +32,13 @@ WEFT_INLINE int bind_to(system_calls& calls, int fd, address& local, int type,
   return result;
 }
 
-WEFT_INLINE descriptor_handle bind_ip_socket(const endpoint& local, int type,
-                                             const bind_options& options) {
+WEFT_COLD WEFT_INLINE descriptor_handle bind_ip_socket(const endpoint& local, int type,
+                                                       const bind_options& options) {
   system_calls& calls = current_calls();
   std::vector<address> choices = local.known();
   if (choices.empty() && !local.is_malformed()) {
     if (const std::error_code error = local.look_up(calls, choices))
-      throw std::system_error(error, "bind " + local.to_string());
+      throw_error(error, "bind " + local.to_string());
   }
   int result = -EINVAL;
   for (address& choice : choices) {
@@ -47,7 +48,7 @@ WEFT_INLINE descriptor_handle bind_ip_socket(const endpoint& local, int type,
     if (fd >= 0) calls.close(fd);
     if (!is_unusable_here(-result)) break;  // A port that is taken must not be dodged.
   }
-  throw std::system_error(-result, std::system_category(), "bind " + local.to_string());
+  throw_errno(-result, "bind " + local.to_string());
 }
 
 WEFT_INLINE socket_name prepare_foreign_socket(int fd, int type, bool listening, bool is_unix) {

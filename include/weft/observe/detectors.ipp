@@ -11,13 +11,14 @@
 namespace weft::detail {
 
 /// A span from the options, where zero means never.
-WEFT_INLINE nanoseconds patience_of(std::chrono::nanoseconds span, const char* option) {
+WEFT_COLD WEFT_INLINE nanoseconds patience_of(std::chrono::nanoseconds span, const char* option) {
   if (span.count() < 0)
     throw std::invalid_argument(format("weft: options.{} must not be negative", {option}));
   return span.count() == 0 ? never : span.count();
 }
 
-WEFT_INLINE stall_detector::stall_detector(pool& home, reporter& out, const options& chosen)
+WEFT_COLD WEFT_INLINE stall_detector::stall_detector(pool& home, reporter& out,
+                                                     const options& chosen)
     : pool_(home),
       reporter_(out),
       threshold_(patience_of(chosen.stall_threshold, "stall_threshold")),
@@ -48,7 +49,8 @@ WEFT_INLINE void stall_detector::tick(nanoseconds time) {
   }
 }
 
-WEFT_INLINE bool stall_detector::report(worker& stalled, const watch& seen, nanoseconds time) {
+WEFT_COLD WEFT_INLINE bool stall_detector::report(worker& stalled, const watch& seen,
+                                                  nanoseconds time) {
   stall_report made;
   {
     // A task stops being current before its worker next enters, and is freed only after that.
@@ -73,8 +75,9 @@ WEFT_INLINE bool stall_detector::report(worker& stalled, const watch& seen, nano
   return reporter_.post([this, made = std::move(made)] { handler_(made); });
 }
 
-WEFT_INLINE deadlock_detector::deadlock_detector(pool& home, const blocking_pool& blocking,
-                                                 reporter& out, const options& chosen)
+WEFT_COLD WEFT_INLINE deadlock_detector::deadlock_detector(pool& home,
+                                                           const blocking_pool& blocking,
+                                                           reporter& out, const options& chosen)
     : pool_(home),
       blocking_(blocking),
       reporter_(out),
@@ -110,7 +113,7 @@ WEFT_INLINE void deadlock_detector::tick(nanoseconds time) {
 }
 
 /// It looks in the order in which a wake travels, so that none slips past.
-WEFT_INLINE bool deadlock_detector::is_still(std::uint64_t since) const noexcept {
+WEFT_COLD WEFT_INLINE bool deadlock_detector::is_still(std::uint64_t since) const noexcept {
   const auto has_mail = [](const auto& each) {
     return (each->lock.peek() & worker_lock::mail) != 0;
   };
@@ -118,7 +121,7 @@ WEFT_INLINE bool deadlock_detector::is_still(std::uint64_t since) const noexcept
          pool_.awake.load() == 0 && progress() == since;
 }
 
-WEFT_INLINE void deadlock_detector::confirm(std::uint64_t since) {
+WEFT_COLD WEFT_INLINE void deadlock_detector::confirm(std::uint64_t since) {
   const task_dump dump = dump_tasks(pool_);
   if (dump.tasks == 0 || dump.waiting != dump.tasks || !is_still(since)) return;
   {

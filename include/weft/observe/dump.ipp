@@ -8,7 +8,7 @@
 
 namespace weft {
 
-WEFT_INLINE detail::task_dump detail::dump_tasks(pool& home) {
+WEFT_COLD WEFT_INLINE detail::task_dump detail::dump_tasks(pool& home) {
   task_dump dump;
   std::size_t running = 0;
   stack_tree tree(home.groups);
@@ -35,7 +35,7 @@ WEFT_INLINE detail::task_dump detail::dump_tasks(pool& home) {
   return dump;
 }
 
-WEFT_INLINE std::string executor::dump() const {
+WEFT_COLD WEFT_INLINE std::string executor::dump() const {
   refuse_after_fork();
   return detail::dump_tasks(*pool_).text;
 }

@@ -12,13 +12,13 @@ namespace weft::detail {
 /// Which holders of mutexes cannot go on before which others do.
 class holder_graph {
  public:
-  explicit holder_graph(const std::unordered_set<const task_block*>& holders) {
+  WEFT_COLD explicit holder_graph(const std::unordered_set<const task_block*>& holders) {
     for (const task_block* holder : holders) numbers_.emplace(holder, numbers_.size());
     nodes_.resize(numbers_.size());
   }
 
   /// A task's tag is the nearest holder among itself and its ancestors.
-  std::size_t add(const task_view& seen) {
+  WEFT_COLD std::size_t add(const task_view& seen) {
     std::size_t holder = seen.parent_tag;
     if (const std::size_t own = number_of(&seen.task); own != no_tag) {
       const char* name = name_of(seen.task);
@@ -33,7 +33,7 @@ class holder_graph {
     return holder;
   }
 
-  std::vector<std::string> cycles() {
+  WEFT_COLD std::vector<std::string> cycles() {
     std::vector<std::string> found;
     for (std::size_t start = 0; start < nodes_.size(); ++start) {
       if (nodes_[start].progress == stage::unseen) enter(start);
@@ -86,7 +86,7 @@ class holder_graph {
     path_.push_back({number, nodes_[number].edges.begin()});
   }
 
-  std::string describe_cycle(std::size_t first) const {
+  WEFT_COLD std::string describe_cycle(std::size_t first) const {
     std::string text = "a cycle of mutexes:\n";
     const auto is_first = [first](const step& each) { return each.from == first; };
     for (auto at = std::find_if(path_.begin(), path_.end(), is_first); at != path_.end(); ++at) {
@@ -106,7 +106,7 @@ class holder_graph {
   std::vector<step> path_;
 };
 
-WEFT_INLINE std::vector<std::string> find_lock_cycles(
+WEFT_COLD WEFT_INLINE std::vector<std::string> find_lock_cycles(
     pool& home, const std::unordered_set<const task_block*>& holders) {
   if (holders.empty()) return {};
   holder_graph graph(holders);

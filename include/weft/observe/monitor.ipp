@@ -16,19 +16,20 @@ WEFT_PROCESS_WIDE [[gnu::used]] inline pool_listing* weft_pools = nullptr;
 }
 WEFT_PROCESS_WIDE inline std::mutex pool_listings;
 
-WEFT_INLINE pool_listing::pool_listing(pool& listed) : pool_(&listed) {
+WEFT_COLD WEFT_INLINE pool_listing::pool_listing(pool& listed) : pool_(&listed) {
   const std::lock_guard lock(pool_listings);
   next_ = std::exchange(weft_pools, this);
 }
 
-WEFT_INLINE pool_listing::~pool_listing() {
+WEFT_COLD WEFT_INLINE pool_listing::~pool_listing() {
   const std::lock_guard lock(pool_listings);
   pool_listing** link = &weft_pools;
   while (*link != this) link = &(*link)->next_;
   *link = next_;
 }
 
-WEFT_INLINE monitor::monitor(pool& home, const blocking_pool& blocking, const options& chosen)
+WEFT_COLD WEFT_INLINE monitor::monitor(pool& home, const blocking_pool& blocking,
+                                       const options& chosen)
     : pool_(home),
       blocking_(blocking),
       samplers_(home.workers.size()),
@@ -72,12 +73,12 @@ WEFT_INLINE nanoseconds monitor::all_asleep() noexcept {
   return simulated_ ? never : deadlocks_.all_asleep();
 }
 
-WEFT_INLINE void monitor::stop() noexcept {
+WEFT_COLD WEFT_INLINE void monitor::stop() noexcept {
   reporter_.stop();
   if (tracer_) run_report([this] { tracer_->write(); });
 }
 
-WEFT_INLINE void monitor::print_state(executor_stats& before, nanoseconds& printed_at) {
+WEFT_COLD WEFT_INLINE void monitor::print_state(executor_stats& before, nanoseconds& printed_at) {
   executor_stats state = stats();
   const nanoseconds time = now();
   before.workers.resize(state.workers.size());
@@ -104,8 +105,9 @@ WEFT_INLINE void monitor::print_state(executor_stats& before, nanoseconds& print
   printed_at = time;
 }
 
-WEFT_INLINE std::unique_ptr<observer> make_observer(pool& home, const blocking_pool& blocking,
-                                                    const options& chosen) {
+WEFT_COLD WEFT_INLINE std::unique_ptr<observer> make_observer(pool& home,
+                                                              const blocking_pool& blocking,
+                                                              const options& chosen) {
   return std::make_unique<monitor>(home, blocking, chosen);
 }
 

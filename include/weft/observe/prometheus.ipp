@@ -75,7 +75,7 @@ struct metric_table {
 
 }  // namespace detail
 
-WEFT_INLINE std::string to_prometheus(const executor_stats& stats) {
+WEFT_COLD WEFT_INLINE std::string to_prometheus(const executor_stats& stats) {
   std::string text;
   detail::metric_table<executor_stats> all{text, "weft_", &stats, {""}};
   all.counter("tasks_spawned", &executor_stats::tasks_spawned, "Tasks spawned.");

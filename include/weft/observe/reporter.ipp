@@ -52,25 +52,25 @@ class WEFT_PROCESS_WIDE sigquit_handler {
   static inline struct sigaction earlier_{};
 };
 
-WEFT_INLINE void reporter::every(nanoseconds period, job action) {
+WEFT_COLD WEFT_INLINE void reporter::every(nanoseconds period, job action) {
   period_ = period;
   periodic_ = std::move(action);
 }
 
-WEFT_INLINE void reporter::on_sigquit(job action) {
+WEFT_COLD WEFT_INLINE void reporter::on_sigquit(job action) {
   quit_action_ = std::move(action);
   sigquit_handler::add(*this);
 }
 
-WEFT_INLINE void reporter::start() {
+WEFT_COLD WEFT_INLINE void reporter::start() {
   if (periodic_ || quit_action_) start_thread();
 }
 
-WEFT_INLINE void reporter::start_thread() {
+WEFT_COLD WEFT_INLINE void reporter::start_thread() {
   if (!thread_.joinable()) thread_ = std::thread([this] { serve(); });
 }
 
-WEFT_INLINE bool reporter::post(job action) {
+WEFT_COLD WEFT_INLINE bool reporter::post(job action) {
   const std::lock_guard lock(mutex_);
   if (jobs_.size() == most_queued) return false;
   start_thread();
@@ -79,7 +79,7 @@ WEFT_INLINE bool reporter::post(job action) {
   return true;
 }
 
-WEFT_INLINE void reporter::stop() noexcept {
+WEFT_COLD WEFT_INLINE void reporter::stop() noexcept {
   {
     const std::lock_guard lock(mutex_);
     if (std::exchange(stopping_, true)) return;
@@ -91,7 +91,7 @@ WEFT_INLINE void reporter::stop() noexcept {
   if (thread_.joinable()) thread_.join();
 }
 
-WEFT_INLINE void run_report(const reporter::job& action) noexcept {
+WEFT_COLD WEFT_INLINE void run_report(const reporter::job& action) noexcept {
   try {
     action();
   } catch (const std::exception& error) {
@@ -101,7 +101,7 @@ WEFT_INLINE void run_report(const reporter::job& action) noexcept {
   }
 }
 
-WEFT_INLINE void reporter::serve() noexcept {
+WEFT_COLD WEFT_INLINE void reporter::serve() noexcept {
   ::pthread_setname_np(::pthread_self(), "weft-reporter");
   for (nanoseconds due = after(now(), period_);;) {
     const timespec deadline = to_timespec(due);

@@ -8,13 +8,13 @@
 
 namespace weft::detail {
 
-WEFT_INLINE void stack_tree::examples::add(std::string_view value, std::size_t limit) {
+WEFT_COLD WEFT_INLINE void stack_tree::examples::add(std::string_view value, std::size_t limit) {
   if (has_more || std::find(values.begin(), values.end(), value) != values.end()) return;
   has_more = values.size() == limit;
   if (!has_more) values.emplace_back(value);
 }
 
-WEFT_INLINE std::size_t stack_tree::add(const task_view& seen) {
+WEFT_COLD WEFT_INLINE std::size_t stack_tree::add(const task_view& seen) {
   constexpr std::size_t most_names = 16;
   constexpr std::size_t most_details = 4;
   const task_block& task = seen.task;
@@ -52,7 +52,8 @@ WEFT_INLINE std::size_t stack_tree::add(const task_view& seen) {
 }
 
 /// A timeout, a shield and a scope's body are tasks, but to their author they are calls.
-WEFT_INLINE const stack_tree::stack* stack_tree::continuation(const stack& outer) const noexcept {
+WEFT_COLD WEFT_INLINE const stack_tree::stack* stack_tree::continuation(
+    const stack& outer) const noexcept {
   if (outer.children.size() != 1 || outer.state != task_view::status::waiting) return nullptr;
   const stack& inner = stacks_[outer.children.front()];
   const bool is_call = inner.count == outer.count && inner.group == outer.group &&
@@ -60,8 +61,9 @@ WEFT_INLINE const stack_tree::stack* stack_tree::continuation(const stack& outer
   return is_call ? &inner : nullptr;
 }
 
-WEFT_INLINE void stack_tree::write_heading(const stack& first, const stack& last,
-                                           const std::string& indent, std::string& text) const {
+WEFT_COLD WEFT_INLINE void stack_tree::write_heading(const stack& first, const stack& last,
+                                                     const std::string& indent,
+                                                     std::string& text) const {
   text += indent + (first.count == 1 ? "task" : format("{} tasks", {first.count}));
   const std::size_t names = first.names.has_more ? 3 : first.names.values.size();
   for (std::size_t index = 0; index < names; ++index)
@@ -78,7 +80,7 @@ WEFT_INLINE void stack_tree::write_heading(const stack& first, const stack& last
   text += last.details.has_more ? ", and so on\n" : "\n";
 }
 
-WEFT_INLINE std::string stack_tree::remark_on(const stack& tasks) const {
+WEFT_COLD WEFT_INLINE std::string stack_tree::remark_on(const stack& tasks) const {
   if (tasks.state == task_view::status::running) return " (its last await)";
   if (tasks.state == task_view::status::unstarted) return " (its parent's last await)";
   if (tasks.timeout != never)
@@ -90,8 +92,8 @@ WEFT_INLINE std::string stack_tree::remark_on(const stack& tasks) const {
 }
 
 /// Recursion takes one line, which has the outermost level's remark.
-WEFT_INLINE void stack_tree::write_awaits(const stack& first, const std::string& indent,
-                                          std::string& text) const {
+WEFT_COLD WEFT_INLINE void stack_tree::write_awaits(const stack& first, const std::string& indent,
+                                                    std::string& text) const {
   const std::source_location* previous = nullptr;
   std::size_t repeats = 0;
   const auto end_line = [&] {
@@ -116,7 +118,7 @@ WEFT_INLINE void stack_tree::write_awaits(const stack& first, const std::string&
   end_line();
 }
 
-WEFT_INLINE void stack_tree::write(std::string& text) {
+WEFT_COLD WEFT_INLINE void stack_tree::write(std::string& text) {
   constexpr std::size_t deepest_indent = 24;
   std::vector<std::pair<std::size_t, std::size_t>> pending;  // Numbers and depths.
   const auto schedule = [&](const std::vector<std::size_t>& siblings, std::size_t depth) {

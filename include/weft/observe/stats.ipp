@@ -59,7 +59,7 @@ WEFT_INLINE std::uint64_t tasks_alive(const pool& home) noexcept {
   return spawned - std::min(spawned, ended);
 }
 
-WEFT_INLINE executor_stats monitor::stats() {
+WEFT_COLD WEFT_INLINE executor_stats monitor::stats() {
   executor_stats all;
   all.groups.resize(pool_.groups.size());
   for (const auto& each : pool_.workers) {
@@ -105,7 +105,7 @@ WEFT_INLINE executor_stats monitor::stats() {
 
 }  // namespace detail
 
-WEFT_INLINE executor_stats executor::stats() const {
+WEFT_COLD WEFT_INLINE executor_stats executor::stats() const {
   refuse_after_fork();
   executor_stats all = static_cast<detail::monitor&>(*pool_->observed_by).stats();
   if (all.groups.size() == 1) {

@@ -9,7 +9,7 @@
 
 namespace weft::detail {
 
-WEFT_INLINE bool task_view::read_awaits(std::vector<std::source_location>& places) const {
+WEFT_COLD WEFT_INLINE bool task_view::read_awaits(std::vector<std::source_location>& places) const {
   constexpr std::size_t limit = 1024;
   places.clear();
   const std::source_location latest = task.location;
@@ -74,7 +74,7 @@ class task_walk : immovable {
  public:
   task_walk(pool& home, const task_visitor& visitor) noexcept : pool_(home), visitor_(visitor) {}
 
-  void run() {
+  WEFT_COLD void run() {
     pool_.for_each_root([this](family& roots) {
       bookmark& mark = *marks_.emplace_back(std::make_unique<bookmark>(pool_));
       const guard held(roots.lock(), self_, guard::unbiased);
@@ -93,7 +93,7 @@ class task_walk : immovable {
   static constexpr int batch = 128;
 
   /// False if it could read nothing.
-  bool read_batch(bookmark& mark) {
+  WEFT_COLD bool read_batch(bookmark& mark) {
     guard held(mark.parent->lock(), self_, guard::unbiased);
     std::optional<lock_hold> hold;
     worker* host = nullptr;
@@ -111,7 +111,7 @@ class task_walk : immovable {
   }
 
   /// False, with nothing visited, if the lock of the task's children is taken.
-  bool read_task(worker& host, task_block& task, const bookmark& mark) {
+  WEFT_COLD bool read_task(worker& host, task_block& task, const bookmark& mark) {
     using status = task_view::status;
     task_view seen{task, status::waiting, true, name_of(task) == mark.guardian_name, mark.tag};
     if (task.state == task_block::phase::active) {
@@ -146,7 +146,7 @@ class task_walk : immovable {
 
 WEFT_PROCESS_WIDE inline std::mutex one_walk;
 
-WEFT_INLINE void walk_tasks(pool& home, const task_visitor& visitor) {
+WEFT_COLD WEFT_INLINE void walk_tasks(pool& home, const task_visitor& visitor) {
   if (worker* self = current_worker()) self->lock.fence();  // Another walk may need this worker.
   const std::lock_guard lock(one_walk);
   task_walk(home, visitor).run();

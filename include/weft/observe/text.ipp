@@ -1,13 +1,14 @@
 #pragma once
 
 #include <cstdio>
+#include <weft/detail/base/config.hpp>
 #include <weft/detail/base/format.hpp>
 #include <weft/observe/text.hpp>
 
 namespace weft::detail {
 
 /// The length of the printable UTF-8 character that `text` starts with, or 0.
-WEFT_INLINE std::size_t character_length(std::string_view text) noexcept {
+WEFT_COLD WEFT_INLINE std::size_t character_length(std::string_view text) noexcept {
   const auto lead = static_cast<unsigned char>(text[0]);
   if (lead < 0x80) return lead >= 0x20 && lead != 0x7f ? 1 : 0;
   const std::size_t length = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
@@ -22,7 +23,7 @@ WEFT_INLINE std::size_t character_length(std::string_view text) noexcept {
   return length == shortest && !surrogate && code <= 0x10ffff ? length : 0;
 }
 
-WEFT_INLINE std::string in_quotes(std::string_view text) {
+WEFT_COLD WEFT_INLINE std::string in_quotes(std::string_view text) {
   std::string result(1, '"');
   while (!text.empty()) {
     const std::size_t length = character_length(text);
@@ -39,7 +40,7 @@ WEFT_INLINE std::string in_quotes(std::string_view text) {
   return result + '"';
 }
 
-WEFT_INLINE std::string function_of(const std::source_location& place) {
+WEFT_COLD WEFT_INLINE std::string function_of(const std::source_location& place) {
   std::string signature = place.function_name();
   const bool in_lambda = signature.find("<lambda") != std::string::npos ||
                          signature.find(")::operator()") != std::string::npos;
@@ -61,11 +62,11 @@ WEFT_INLINE std::string function_of(const std::source_location& place) {
   return name.empty() || name.ends_with(':') ? "a lambda" : "a lambda of " + name;
 }
 
-WEFT_INLINE std::string describe_place(const std::source_location& place) {
+WEFT_COLD WEFT_INLINE std::string describe_place(const std::source_location& place) {
   return format("{}:{} in {}", {place.file_name(), place.line(), function_of(place)});
 }
 
-WEFT_INLINE void print_report(const std::string& text) noexcept {
+WEFT_COLD WEFT_INLINE void print_report(const std::string& text) noexcept {
   std::fwrite(text.data(), 1, text.size(), stderr);
   std::fflush(stderr);
 }

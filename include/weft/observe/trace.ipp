@@ -7,6 +7,7 @@
 #include <system_error>
 #include <tuple>
 #include <unordered_map>
+#include <weft/detail/base/check.hpp>
 #include <weft/detail/base/format.hpp>
 #include <weft/detail/sched/scheduler.hpp>
 #include <weft/observe/text.hpp>
@@ -15,7 +16,7 @@
 namespace weft::detail {
 
 /// `path` for the first executor that asks, then `path.2` and so on.
-WEFT_PROCESS_WIDE WEFT_INLINE std::string unused_trace_path(const std::string& path) {
+WEFT_COLD WEFT_PROCESS_WIDE WEFT_INLINE std::string unused_trace_path(const std::string& path) {
   static std::mutex mutex;
   static std::unordered_map<std::string, unsigned> uses;
   const std::lock_guard lock(mutex);
@@ -23,13 +24,13 @@ WEFT_PROCESS_WIDE WEFT_INLINE std::string unused_trace_path(const std::string& p
   return use == 1 ? path : format("{}.{}", {path, use});
 }
 
-WEFT_INLINE tracer::tracer(pool& home, const std::string& path)
+WEFT_COLD WEFT_INLINE tracer::tracer(pool& home, const std::string& path)
     : pool_(home),
       origin_(now()),
       path_(unused_trace_path(path)),
       file_(std::fopen(path_.c_str(), "we")),
       tracks_(file_ ? home.workers.size() : 0) {
-  if (!file_) throw std::system_error(errno, std::system_category(), "weft: WEFT_TRACE=" + path_);
+  if (!file_) throw_errno(errno, "weft: WEFT_TRACE=" + path_);
   for (track& each : tracks_) each.ring.reserve(capacity);
   for (const auto& each : home.workers) {
     each->traced = true;
@@ -61,12 +62,12 @@ WEFT_INLINE void tracer::waking(worker& self, const task_block& task) noexcept {
     tracks_[self.index].add({now(), 0, &task, {}, true, 0, {}});
 }
 
-WEFT_INLINE std::string tracer::stamp(nanoseconds time, unsigned worker_index) const {
+WEFT_COLD WEFT_INLINE std::string tracer::stamp(nanoseconds time, unsigned worker_index) const {
   return format(R"("pid":1,"tid":{},"ts":{}.{:03})",
                 {worker_index + 1, (time - origin_) / microsecond, (time - origin_) % microsecond});
 }
 
-WEFT_INLINE std::string tracer::labels_of(const event& slice) const {
+WEFT_COLD WEFT_INLINE std::string tracer::labels_of(const event& slice) const {
   const bool has_awaited = slice.place.line() != 0;
   std::string name = slice.name.data();
   if (name.empty()) name = has_awaited ? function_of(slice.place) : "task";
@@ -76,7 +77,7 @@ WEFT_INLINE std::string tracer::labels_of(const event& slice) const {
                 {in_quotes(name), in_quotes(pool_.groups[slice.group].name), in_quotes(from)});
 }
 
-WEFT_INLINE void tracer::write() {
+WEFT_COLD WEFT_INLINE void tracer::write() {
   struct entry {
     const event* what;
     unsigned worker_index;
@@ -133,7 +134,7 @@ WEFT_INLINE void tracer::write() {
   }
   put("\n]}\n");
   if (std::fflush(file_.get()) != 0 || std::ferror(file_.get()) != 0)
-    throw std::system_error(errno, std::system_category(), "writing the trace " + path_);
+    throw_errno(errno, "writing the trace " + path_);
 }
 
 }  // namespace weft::detail

@@ -20,6 +20,16 @@
 #define WEFT_HOT_LAMBDA
 #endif
 
+// For code whose speed matters less than the time that it takes to compile: start-up and reports.
+// Not `gnu::cold`, which would spread to the user's function that starts an executor.
+#if !defined(__OPTIMIZE__)
+#define WEFT_COLD
+#elif defined(__clang__)
+#define WEFT_COLD [[clang::minsize]]
+#else
+#define WEFT_COLD [[gnu::optimize("Os")]]
+#endif
+
 // State that a process must have once, even if a shared object hides its symbols.
 #define WEFT_PROCESS_WIDE [[gnu::visibility("default")]]
 

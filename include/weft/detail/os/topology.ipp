@@ -15,7 +15,7 @@
 namespace weft::detail {
 
 /// A kernel file's text; empty if there is none.
-WEFT_INLINE std::string read_kernel_file(const std::string& path) {
+WEFT_COLD WEFT_INLINE std::string read_kernel_file(const std::string& path) {
   std::string text(8192, '\0');
   std::FILE* file = std::fopen(path.c_str(), "re");
   if (file == nullptr) return {};
@@ -24,7 +24,7 @@ WEFT_INLINE std::string read_kernel_file(const std::string& path) {
   return text;
 }
 
-WEFT_INLINE std::vector<unsigned> allowed_cpus() {
+WEFT_COLD WEFT_INLINE std::vector<unsigned> allowed_cpus() {
   cpu_set_t set;
   checked(::sched_getaffinity(0, sizeof set, &set), "sched_getaffinity");
   std::vector<unsigned> cpus;
@@ -33,8 +33,8 @@ WEFT_INLINE std::vector<unsigned> allowed_cpus() {
   return cpus;
 }
 
-WEFT_INLINE std::vector<cpu_place> locate_cpus(std::span<const unsigned> cpus,
-                                               const std::string& root) {
+WEFT_COLD WEFT_INLINE std::vector<cpu_place> locate_cpus(std::span<const unsigned> cpus,
+                                                         const std::string& root) {
   std::vector<cpu_place> places;
   for (const unsigned cpu : cpus) {
     cpu_place place{cpu};
@@ -57,7 +57,7 @@ WEFT_INLINE std::vector<cpu_place> locate_cpus(std::span<const unsigned> cpus,
 }
 
 /// The quota that one cgroup folder sets. "max" and -1 mean none.
-WEFT_INLINE std::optional<double> quota_in(const std::string& folder) {
+WEFT_COLD WEFT_INLINE std::optional<double> quota_in(const std::string& folder) {
   std::string text = read_kernel_file(folder + "/cpu.max");
   if (text.empty())
     text = read_kernel_file(folder + "/cpu.cfs_quota_us") + " " +
@@ -69,7 +69,7 @@ WEFT_INLINE std::optional<double> quota_in(const std::string& folder) {
   return std::nullopt;
 }
 
-WEFT_INLINE std::optional<double> cpu_quota(const std::string& root) {
+WEFT_COLD WEFT_INLINE std::optional<double> cpu_quota(const std::string& root) {
   std::optional<double> tightest;
   const std::string memberships = read_kernel_file(root + "/proc/self/cgroup");
   for (std::string_view rest = memberships; !rest.empty();) {
@@ -94,14 +94,15 @@ WEFT_INLINE std::optional<double> cpu_quota(const std::string& root) {
   return tightest;
 }
 
-WEFT_INLINE unsigned usable_cpus(std::size_t cpus, const std::string& root) {
+WEFT_COLD WEFT_INLINE unsigned usable_cpus(std::size_t cpus, const std::string& root) {
   const auto all = static_cast<double>(cpus);
   const double usable = std::min(all, cpu_quota(root).value_or(all));
   const auto whole = static_cast<unsigned>(usable);
   return whole < usable ? whole + 1 : whole;
 }
 
-WEFT_INLINE std::vector<unsigned> nearest_first(std::span<const cpu_place> places, unsigned self) {
+WEFT_COLD WEFT_INLINE std::vector<unsigned> nearest_first(std::span<const cpu_place> places,
+                                                          unsigned self) {
   const auto distance = [&](const cpu_place& other) {
     if (other.node != places[self].node) return 2;
     return other.cache != places[self].cache ? 1 : 0;

@@ -14,6 +14,7 @@
 
 #include <array>
 #include <tuple>
+#include <weft/detail/base/check.hpp>
 #include <weft/detail/reactor/backends.hpp>
 #include <weft/detail/reactor/doorbell.hpp>
 
@@ -28,7 +29,7 @@ class uring_reactor final : public reactor {
     set_up(settings);
     if (!supports_all_requests()) {
       ::io_uring_queue_exit(&ring_);
-      throw std::system_error(EOPNOTSUPP, std::system_category(), "io_uring lacks an operation");
+      throw_errno(EOPNOTSUPP, "io_uring lacks an operation");
     }
   }
 
@@ -105,7 +106,7 @@ class uring_reactor final : public reactor {
       } else if (error == ENOMEM && entries > 8) {
         entries /= 2;  // Rings count against RLIMIT_MEMLOCK.
       } else {
-        throw std::system_error(error, std::system_category(), "io_uring_setup");
+        throw_errno(error, "io_uring_setup");
       }
     }
     std::array limits{kernel_threads, kernel_threads};

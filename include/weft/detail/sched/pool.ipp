@@ -3,7 +3,7 @@
 #include <pthread.h>
 #include <sys/prctl.h>
 
-#include <deque>
+#include <vector>
 #include <weft/detail/base/format.hpp>
 #include <weft/detail/os/clock.hpp>
 #include <weft/detail/os/thread.hpp>
@@ -15,8 +15,9 @@
 
 namespace weft::detail {
 
-WEFT_INLINE pool::pool(pool_settings chosen, std::vector<std::unique_ptr<reactor>> reactors,
-                       error_sink::reference sink, void* owner)
+WEFT_COLD WEFT_INLINE pool::pool(pool_settings chosen,
+                                 std::vector<std::unique_ptr<reactor>> reactors,
+                                 error_sink::reference sink, void* owner)
     : settings(std::move(chosen)),
       errors(std::move(sink)),
       facade(owner),
@@ -46,20 +47,21 @@ WEFT_INLINE void run_worker(worker& self) noexcept {
   set_current_worker(nullptr);
 }
 
-WEFT_INLINE void pool::start_threads() {
+WEFT_COLD WEFT_INLINE void pool::start_threads() {
   watch.start_thread();
   threads.reserve(workers.size());
   for (const auto& each : workers) threads.emplace_back(run_worker, std::ref(*each));
 }
 
-WEFT_INLINE pool::~pool() {
+WEFT_COLD WEFT_INLINE pool::~pool() {
   for (const root_kind kind : shutdown_order) {
     // All are cancelled before any is waited for: a task's clean-up may depend on another's.
-    std::deque<thread_wait> endings;
+    std::vector<thread_wait> endings(workers.size() + 1);
+    std::size_t pending = 0;
     for_each_root(kind, [&](family& roots) {
-      if (!roots.close(endings.emplace_back())) endings.pop_back();
+      if (roots.close(endings[pending])) ++pending;
     });
-    for (thread_wait& ending : endings) ending.block();
+    for (std::size_t index = 0; index < pending; ++index) endings[index].block();
   }
 
   stopping.store(true, std::memory_order_release);
