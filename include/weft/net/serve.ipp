@@ -119,10 +119,8 @@ WEFT_INLINE serve_operation::serve_operation(std::unique_ptr<acceptor> source,
                                              std::shared_ptr<server> shared)
     : operation_wrapper(shield(serving(shared, std::move(source)))), shared_(std::move(shared)) {}
 
-// Not inlined: the operation is moved many times on its way into a task.
-[[gnu::noinline]] WEFT_INLINE serve_operation::serve_operation(serve_operation&& other) noexcept =
-    default;
-[[gnu::noinline]] WEFT_INLINE serve_operation::~serve_operation() = default;
+WEFT_INLINE serve_operation::serve_operation(serve_operation&& other) noexcept = default;
+WEFT_INLINE serve_operation::~serve_operation() = default;
 
 WEFT_INLINE bool serve_operation::withdraw(worker& /*self*/) noexcept {
   interrupted_ = true;
