@@ -54,9 +54,9 @@ WEFT_INLINE blocking_pool::recall blocking_pool::withdraw(blocking_job& job,
 
 WEFT_COLD WEFT_INLINE bool blocking_pool::runs_this_thread() noexcept {
   const hold held(mutex_);
-  return std::any_of(runners_.begin(), runners_.end(), [](const runner& each) {
-    return each.thread.get_id() == std::this_thread::get_id();
-  });
+  for (const runner& each : runners_)
+    if (each.thread.get_id() == std::this_thread::get_id()) return true;
+  return false;
 }
 
 WEFT_INLINE std::size_t blocking_pool::queued() noexcept {
@@ -77,7 +77,7 @@ WEFT_INLINE int blocking_pool::start_thread() noexcept {
   try {
     std::list<runner> fresh(1);
     std::thread& thread = fresh.front().thread;
-    thread = std::thread([this, self = fresh.begin()] { serve(self); });
+    thread = std::thread(thread_body([this, self = fresh.begin()] { serve(self); }));
     // Not left to the thread, which would first have to get a turn on this worker's CPU.
     if (!cpus_.empty()) run_on_cpus(cpus_, thread.native_handle());
     runners_.splice(runners_.end(), fresh);

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <cctype>
 #include <charconv>
 #include <cstdlib>
@@ -30,8 +29,8 @@ WEFT_COLD inline std::string environment_text(const char* name) {
 /// The same in lower case.
 WEFT_COLD inline std::string environment_word(const char* name) {
   std::string word = environment_text(name);
-  std::transform(word.begin(), word.end(), word.begin(),
-                 [](unsigned char letter) { return static_cast<char>(std::tolower(letter)); });
+  for (char& letter : word)
+    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
   return word;
 }
 

@@ -83,10 +83,11 @@ WEFT_COLD WEFT_INLINE void print_unhandled(const unhandled_error& report) {
 }
 
 WEFT_COLD WEFT_INLINE error_sink::reference make_error_sink(const options& chosen) {
-  return error_sink::make([handler = chosen.on_unhandled ? chosen.on_unhandled : print_unhandled](
-                              std::string task, std::exception_ptr error, bool superseded) {
-    handler({std::move(error), std::move(task), superseded});
-  });
+  return error_sink::make(
+      [handler = chosen.on_unhandled](std::string task, std::exception_ptr error, bool superseded) {
+        const unhandled_error report{std::move(error), std::move(task), superseded};
+        handler ? handler(report) : print_unhandled(report);
+      });
 }
 
 WEFT_COLD WEFT_INLINE std::unique_ptr<blocking_pool> make_blocking_pool(const options& chosen) {

@@ -58,7 +58,7 @@ WEFT_COLD WEFT_INLINE std::error_code endpoint::look_up(detail::system_calls& ca
   if (error != 0 || names.empty()) return {error != 0 ? error : EAI_NONAME, resolver_category()};
   for (const detail::socket_name& name : names) {
     const address each = address(name).with_port(port_);
-    if (std::find(found.begin(), found.end(), each) == found.end()) found.push_back(each);
+    if (std::count(found.begin(), found.end(), each) == 0) found.push_back(each);
   }
   return {};
 }

@@ -22,7 +22,7 @@ WEFT_COLD WEFT_INLINE stall_detector::stall_detector(pool& home, reporter& out,
     : pool_(home),
       reporter_(out),
       threshold_(patience_of(chosen.stall_threshold, "stall_threshold")),
-      handler_(chosen.on_stall ? chosen.on_stall : print_report),
+      handler_(chosen.on_stall),
       watches_(home.workers.size()) {}
 
 WEFT_INLINE void stall_detector::tick(nanoseconds time) {
@@ -72,7 +72,8 @@ WEFT_COLD WEFT_INLINE bool stall_detector::report(worker& stalled, const watch& 
                           ? "since its start"
                           : "since its last await\n    " + describe_place(made.last_await)});
   if (suppressed_ > 0) made.text += format("    ({} more went unreported)\n", {suppressed_});
-  return reporter_.post([this, made = std::move(made)] { handler_(made); });
+  return reporter_.post(
+      [this, made = std::move(made)] { handler_ ? handler_(made) : print_report(made); });
 }
 
 WEFT_COLD WEFT_INLINE deadlock_detector::deadlock_detector(pool& home,
@@ -81,7 +82,7 @@ WEFT_COLD WEFT_INLINE deadlock_detector::deadlock_detector(pool& home,
     : pool_(home),
       blocking_(blocking),
       reporter_(out),
-      handler_(chosen.on_deadlock ? chosen.on_deadlock : print_report),
+      handler_(chosen.on_deadlock),
       runs_(home.workers.size()),
       delay_(patience_of(chosen.deadlock_delay, "deadlock_delay")) {}
 
@@ -93,9 +94,9 @@ WEFT_INLINE std::uint64_t deadlock_detector::progress() const noexcept {
 
 // Blocking calls are left to `confirm`: one still counts for a moment after it has woken its task.
 WEFT_INLINE nanoseconds deadlock_detector::all_asleep() noexcept {
-  const bool expects_event = std::ranges::any_of(pool_.workers, [](const auto& each) {
-    return each->next_deadline != never || each->io->outstanding() > 0;
-  });
+  bool expects_event = false;
+  for (const auto& each : pool_.workers)
+    expects_event = expects_event || each->next_deadline != never || each->io->outstanding() > 0;
   const std::lock_guard lock(mutex_);
   suspected_ = progress();
   const bool suspect = !expects_event && suspected_ != reported_ && tasks_alive(pool_) > 0;
@@ -114,11 +115,10 @@ WEFT_INLINE void deadlock_detector::tick(nanoseconds time) {
 
 /// It looks in the order in which a wake travels, so that none slips past.
 WEFT_COLD WEFT_INLINE bool deadlock_detector::is_still(std::uint64_t since) const noexcept {
-  const auto has_mail = [](const auto& each) {
-    return (each->lock.peek() & worker_lock::mail) != 0;
-  };
-  return blocking_.pending() == 0 && std::ranges::none_of(pool_.workers, has_mail) &&
-         pool_.awake.load() == 0 && progress() == since;
+  if (blocking_.pending() != 0) return false;
+  for (const auto& each : pool_.workers)
+    if ((each->lock.peek() & worker_lock::mail) != 0) return false;
+  return pool_.awake.load() == 0 && progress() == since;
 }
 
 WEFT_COLD WEFT_INLINE void deadlock_detector::confirm(std::uint64_t since) {
@@ -136,7 +136,7 @@ WEFT_COLD WEFT_INLINE void deadlock_detector::confirm(std::uint64_t since) {
   made.text = format(
       "weft: {}deadlock: every task is waiting, and no timer, I/O or blocking call is pending\n{}",
       {dump.has_lock_cycle ? "" : "possible ", dump.text});
-  handler_(made);
+  handler_ ? handler_(made) : print_report(made);
 }
 
 }  // namespace weft::detail

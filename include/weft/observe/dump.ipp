@@ -12,13 +12,13 @@ WEFT_COLD WEFT_INLINE detail::task_dump detail::dump_tasks(pool& home) {
   task_dump dump;
   std::size_t running = 0;
   stack_tree tree(home.groups);
-  std::unordered_set<const task_block*> holders;
+  numbering holders;
   walk_tasks(home, [&](const task_view& seen) {
     ++dump.tasks;
     if (seen.state == task_view::status::running) ++running;
     if (const wait* awaited = seen.awaited()) {
       ++dump.waiting;
-      if (const task_block* holder = awaited->awaited_task()) holders.insert(holder);
+      if (const task_block* holder = awaited->awaited_task()) holders.add(key_of(holder));
     }
     return tree.add(seen);
   });

@@ -42,7 +42,7 @@ class monitor final : public observer {
   executor_stats stats();
 
  private:
-  void print_state(executor_stats& before, nanoseconds& printed_at);
+  void print_state();
 
   pool& pool_;
   const blocking_pool& blocking_;
@@ -51,6 +51,8 @@ class monitor final : public observer {
   pool_listing listing_{pool_};
   std::vector<sampler> samplers_;
   std::optional<tracer> tracer_;
+  executor_stats printed_;  // These two are the reporter's: what it printed last, and when.
+  nanoseconds printed_at_ = started_at_;
   reporter reporter_;
   stall_detector stalls_;
   deadlock_detector deadlocks_;

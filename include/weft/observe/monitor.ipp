@@ -38,10 +38,7 @@ WEFT_COLD WEFT_INLINE monitor::monitor(pool& home, const blocking_pool& blocking
   if (simulated_) return;
   constexpr std::uint32_t day = 86'400'000;
   if (const nanoseconds period = environment_number("WEFT_SCHEDTRACE", day).value_or(0))
-    reporter_.every(period * millisecond,
-                    [this, before = executor_stats{}, printed_at = started_at_]() mutable {
-                      print_state(before, printed_at);
-                    });
+    reporter_.every(period * millisecond, [this] { print_state(); });
   if (const std::string path = environment_text("WEFT_TRACE"); !path.empty())
     tracer_.emplace(home, path);
   if (chosen.dump_on_sigquit)
@@ -78,20 +75,21 @@ WEFT_COLD WEFT_INLINE void monitor::stop() noexcept {
   if (tracer_) run_report([this] { tracer_->write(); });
 }
 
-WEFT_COLD WEFT_INLINE void monitor::print_state(executor_stats& before, nanoseconds& printed_at) {
+WEFT_COLD WEFT_INLINE void monitor::print_state() {
+  const executor_stats& before = printed_;
   executor_stats state = stats();
   const nanoseconds time = now();
-  before.workers.resize(state.workers.size());
   std::size_t idle = 0;
   std::string queues;
   std::string loads;
   for (const worker_stats& each : state.workers) {
-    const nanoseconds busy = (each.busy_time - before.workers[each.index].busy_time).count();
+    nanoseconds busy = each.busy_time.count();
+    if (!before.workers.empty()) busy -= before.workers[each.index].busy_time.count();
     const char* space = each.index == 0 ? "" : " ";
     idle += each.idle ? 1 : 0;
     queues += format("{}{}", {space, each.queue_depth});
     loads +=
-        format("{}{}%", {space, std::min<nanoseconds>(100, 100 * busy / (time - printed_at + 1))});
+        format("{}{}%", {space, std::min<nanoseconds>(100, 100 * busy / (time - printed_at_ + 1))});
   }
   print_report(format(
       "weft: sched {} ms: workers={} idle={} tasks={} io={} blocking={} queues=[{}] busy=[{}] "
@@ -101,14 +99,14 @@ WEFT_COLD WEFT_INLINE void monitor::print_state(executor_stats& before, nanoseco
        state.tasks_spawned - before.tasks_spawned, state.yields - before.yields,
        state.forced_yields - before.forced_yields, state.steals - before.steals,
        state.rescues - before.rescues, state.sleeps - before.sleeps}));
-  before = std::move(state);
-  printed_at = time;
+  printed_ = std::move(state);
+  printed_at_ = time;
 }
 
 WEFT_COLD WEFT_INLINE std::unique_ptr<observer> make_observer(pool& home,
                                                               const blocking_pool& blocking,
                                                               const options& chosen) {
-  return std::make_unique<monitor>(home, blocking, chosen);
+  return std::unique_ptr<observer>(new monitor(home, blocking, chosen));
 }
 
 }  // namespace weft::detail

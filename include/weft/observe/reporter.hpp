@@ -7,11 +7,12 @@
 #include <semaphore.h>
 
 #include <atomic>
-#include <deque>
 #include <functional>
 #include <mutex>
 #include <thread>
+#include <weft/detail/base/callback.hpp>
 #include <weft/detail/base/config.hpp>
+#include <weft/detail/base/ring_buffer.hpp>
 #include <weft/detail/base/time.hpp>
 
 namespace weft::detail {
@@ -19,6 +20,7 @@ namespace weft::detail {
 class reporter : immovable {
  public:
   using job = std::function<void()>;
+  using routine = callback<void()>;
 
   reporter() noexcept { ::sem_init(&bell_, 0, 0); }
   ~reporter() {
@@ -27,8 +29,8 @@ class reporter : immovable {
   }
 
   /// Each may be called once, before `start`.
-  void every(nanoseconds period, job action);
-  void on_sigquit(job action);
+  void every(nanoseconds period, routine action);
+  void on_sigquit(routine action);
 
   /// Starts the thread if either of those needs it.
   void start();
@@ -48,19 +50,19 @@ class reporter : immovable {
   void serve() noexcept;
 
   nanoseconds period_ = never;
-  job periodic_;
-  job quit_action_;
+  routine periodic_;
+  routine quit_action_;
   std::atomic<bool> quit_signalled_{false};
   std::atomic<reporter*> next_listener_{nullptr};
 
   sem_t bell_;  // A signal handler may post to it, and it takes no descriptor.
   std::mutex mutex_;
-  std::deque<job> jobs_;
+  ring_buffer<job> jobs_;
   bool stopping_ = false;
   std::thread thread_;
 };
 
 /// Calls `action`, and prints what it throws.
-void run_report(const reporter::job& action) noexcept;
+void run_report(reporter::routine action) noexcept;
 
 }  // namespace weft::detail

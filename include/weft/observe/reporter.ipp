@@ -4,9 +4,12 @@
 
 #include <cerrno>
 #include <csignal>
+#include <cstdio>
 #include <utility>
 #include <weft/detail/base/atomics.hpp>
+#include <weft/detail/base/check.hpp>
 #include <weft/detail/os/clock.hpp>
+#include <weft/detail/os/thread.hpp>
 #include <weft/observe/reporter.hpp>
 #include <weft/observe/text.hpp>
 
@@ -52,13 +55,13 @@ class WEFT_PROCESS_WIDE sigquit_handler {
   static inline struct sigaction earlier_{};
 };
 
-WEFT_COLD WEFT_INLINE void reporter::every(nanoseconds period, job action) {
+WEFT_COLD WEFT_INLINE void reporter::every(nanoseconds period, routine action) {
   period_ = period;
-  periodic_ = std::move(action);
+  periodic_ = action;
 }
 
-WEFT_COLD WEFT_INLINE void reporter::on_sigquit(job action) {
-  quit_action_ = std::move(action);
+WEFT_COLD WEFT_INLINE void reporter::on_sigquit(routine action) {
+  quit_action_ = action;
   sigquit_handler::add(*this);
 }
 
@@ -67,14 +70,14 @@ WEFT_COLD WEFT_INLINE void reporter::start() {
 }
 
 WEFT_COLD WEFT_INLINE void reporter::start_thread() {
-  if (!thread_.joinable()) thread_ = std::thread([this] { serve(); });
+  if (!thread_.joinable()) thread_ = std::thread(thread_body([this] { serve(); }));
 }
 
 WEFT_COLD WEFT_INLINE bool reporter::post(job action) {
   const std::lock_guard lock(mutex_);
   if (jobs_.size() == most_queued) return false;
   start_thread();
-  jobs_.push_back(std::move(action));
+  jobs_.push(std::move(action));
   ::sem_post(&bell_);
   return true;
 }
@@ -91,7 +94,7 @@ WEFT_COLD WEFT_INLINE void reporter::stop() noexcept {
   if (thread_.joinable()) thread_.join();
 }
 
-WEFT_COLD WEFT_INLINE void run_report(const reporter::job& action) noexcept {
+WEFT_COLD WEFT_INLINE void run_report(reporter::routine action) noexcept {
   try {
     action();
   } catch (const std::exception& error) {
@@ -113,10 +116,10 @@ WEFT_COLD WEFT_INLINE void reporter::serve() noexcept {
     }
     std::unique_lock lock(mutex_);
     while (!jobs_.empty()) {
-      const job next = std::move(jobs_.front());
-      jobs_.pop_front();
+      const job next = std::move(jobs_[0]);
+      jobs_.pop();
       lock.unlock();
-      run_report(next);
+      run_report([&next] { next(); });
       lock.lock();
     }
     if (stopping_) return;

@@ -7,8 +7,8 @@
 #include <cstddef>
 #include <source_location>
 #include <string>
-#include <unordered_map>
 #include <vector>
+#include <weft/observe/numbering.hpp>
 #include <weft/observe/task_walk.hpp>
 
 namespace weft::detail {
@@ -34,6 +34,7 @@ class stack_tree {
 
   struct stack {
     std::size_t count = 0;
+    std::size_t depth = 0;  // As it is written, which `write` works out.
     task_view::status state{};
     std::uint8_t group = 0;
     bool cancelled = false;
@@ -55,7 +56,7 @@ class stack_tree {
   const nanoseconds time_ = now();
   std::vector<stack> stacks_;
   std::vector<std::size_t> roots_;
-  std::unordered_map<std::string, std::size_t> numbers_;
+  numbering numbers_;
   std::string key_;  // These two only save allocations.
   std::vector<std::source_location> awaits_;
 };

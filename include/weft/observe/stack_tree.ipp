@@ -9,9 +9,11 @@
 namespace weft::detail {
 
 WEFT_COLD WEFT_INLINE void stack_tree::examples::add(std::string_view value, std::size_t limit) {
-  if (has_more || std::find(values.begin(), values.end(), value) != values.end()) return;
+  if (has_more) return;
+  for (const std::string& known : values)
+    if (known == value) return;
   has_more = values.size() == limit;
-  if (!has_more) values.emplace_back(value);
+  if (!has_more) values.push_back(std::string(value));
 }
 
 WEFT_COLD WEFT_INLINE std::size_t stack_tree::add(const task_view& seen) {
@@ -23,21 +25,18 @@ WEFT_COLD WEFT_INLINE std::size_t stack_tree::add(const task_view& seen) {
   const char* name = seen.inherits_name ? nullptr : name_of(task);
 
   key_.clear();
-  const auto add_to_key = [this](auto... parts) {
-    (key_.append(reinterpret_cast<const char*>(&parts), sizeof parts), ...);
-  };
-  add_to_key(seen.parent_tag, seen.state, task.group, cancelled, name != nullptr);
-  for (const std::source_location& place : awaits_)
-    add_to_key(reinterpret_cast<std::uintptr_t>(place.function_name()), place.line(),
-               place.column());
-
-  const auto [entry, is_new] = numbers_.try_emplace(key_, stacks_.size());
-  if (is_new) {
-    stacks_.push_back({0, seen.state, task.group, cancelled, whole, awaits_, {}, {}, never, {}});
-    (seen.parent_tag == no_tag ? roots_ : stacks_[seen.parent_tag].children)
-        .push_back(entry->second);
+  key_ += key_of(seen.parent_tag, seen.state, task.group, cancelled, name != nullptr);
+  for (const std::source_location& place : awaits_) {
+    key_ += key_of(place.function_name());
+    key_ += key_of(place.line(), place.column());
   }
-  stack& alike = stacks_[entry->second];
+
+  const std::size_t number = numbers_.add(key_);
+  if (number == stacks_.size()) {
+    stacks_.push_back({0, 0, seen.state, task.group, cancelled, whole, awaits_, {}, {}, never, {}});
+    (seen.parent_tag == no_tag ? roots_ : stacks_[seen.parent_tag].children).push_back(number);
+  }
+  stack& alike = stacks_[number];
   ++alike.count;
   if (name != nullptr) alike.names.add(name, most_names);
   if (seen.state == task_view::status::running)
@@ -48,7 +47,7 @@ WEFT_COLD WEFT_INLINE std::size_t stack_tree::add(const task_view& seen) {
     if (const timer* alarm = armed ? awaited->alarm() : nullptr; alarm && alarm->is_timeout)
       alike.timeout = std::min(alike.timeout, alarm->deadline);
   }
-  return entry->second;
+  return number;
 }
 
 /// A timeout, a shield and a scope's body are tasks, but to their author they are calls.
@@ -120,18 +119,18 @@ WEFT_COLD WEFT_INLINE void stack_tree::write_awaits(const stack& first, const st
 
 WEFT_COLD WEFT_INLINE void stack_tree::write(std::string& text) {
   constexpr std::size_t deepest_indent = 24;
-  std::vector<std::pair<std::size_t, std::size_t>> pending;  // Numbers and depths.
+  std::vector<ranked> pending;
   const auto schedule = [&](const std::vector<std::size_t>& siblings, std::size_t depth) {
-    const auto start = static_cast<std::ptrdiff_t>(pending.size());
-    for (const std::size_t number : siblings) pending.emplace_back(number, depth);
-    std::sort(pending.begin() + start, pending.end(), [this](const auto& one, const auto& other) {
-      return std::pair(stacks_[one.first].count, one) <
-             std::pair(stacks_[other.first].count, other);
-    });
+    for (const std::size_t number : siblings) {
+      stacks_[number].depth = depth;
+      pending.push_back({static_cast<std::int64_t>(stacks_[number].count), number});
+    }
+    sort_ranked(std::span(pending).last(siblings.size()));
   };
 
   for (schedule(roots_, 0); !pending.empty();) {
-    const auto [number, depth] = pending.back();
+    const std::size_t number = pending.back().number;
+    const std::size_t depth = stacks_[number].depth;
     pending.pop_back();
     const stack* last = &stacks_[number];
     while (const stack* inner = continuation(*last)) last = inner;

@@ -61,9 +61,10 @@ WEFT_INLINE std::uint64_t tasks_alive(const pool& home) noexcept {
 
 WEFT_COLD WEFT_INLINE executor_stats monitor::stats() {
   executor_stats all;
-  all.groups.resize(pool_.groups.size());
+  all.workers = std::vector<worker_stats>(pool_.workers.size());
+  all.groups = std::vector<group_stats>(pool_.groups.size());
   for (const auto& each : pool_.workers) {
-    worker_stats& one = all.workers.emplace_back();
+    worker_stats& one = all.workers[each->index];
     one.index = each->index;
     one.idle = each->idle;
     {

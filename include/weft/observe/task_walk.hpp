@@ -17,9 +17,9 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <source_location>
 #include <vector>
+#include <weft/detail/base/callback.hpp>
 #include <weft/detail/sched/scheduler.hpp>
 
 namespace weft::detail {
@@ -49,7 +49,7 @@ struct task_view {
 };
 
 /// Gives the `parent_tag` of the task's children. It runs under locks, and must take none.
-using task_visitor = std::function<std::size_t(const task_view&)>;
+using task_visitor = callback<std::size_t(const task_view&)>;
 
 /// Calls `visitor` once for each task that lives throughout, parents first. The exception is the
 /// children of a task that is, at that instant, starting or cancelling them. Any thread that holds

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <deque>
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <weft/detail/base/ring_buffer.hpp>
 #include <weft/observe/task_walk.hpp>
 #include <weft/observe/text.hpp>
 
@@ -76,21 +76,26 @@ class task_walk : immovable {
 
   WEFT_COLD void run() {
     pool_.for_each_root([this](family& roots) {
-      bookmark& mark = *marks_.emplace_back(std::make_unique<bookmark>(pool_));
+      bookmark& mark = new_mark();
       const guard held(roots.lock(), self_, guard::unbiased);
       mark.place_in(roots);
     });
     for (backoff wait; !marks_.empty();) {
-      std::unique_ptr<bookmark> mark = std::move(marks_.front());
-      marks_.pop_front();
+      std::unique_ptr<bookmark> mark = std::move(marks_[0]);
+      marks_.pop();
       if (mark->is_placed() && !read_batch(*mark)) wait.pause();
-      if (mark->is_placed()) marks_.push_back(std::move(mark));
+      if (mark->is_placed()) marks_.push(std::move(mark));
     }
   }
 
  private:
   /// Tasks for each hold of a lock, which bounds how long a worker is kept waiting.
   static constexpr int batch = 128;
+
+  WEFT_COLD bookmark& new_mark() {
+    marks_.push(std::make_unique<bookmark>(pool_));
+    return *marks_[marks_.size() - 1];
+  }
 
   /// False if it could read nothing.
   WEFT_COLD bool read_batch(bookmark& mark) {
@@ -129,7 +134,7 @@ class task_walk : immovable {
       visitor_(seen);
       return true;
     }
-    bookmark& below = *marks_.emplace_back(std::make_unique<bookmark>(pool_));
+    bookmark& below = new_mark();
     if (!children->lock().try_lock_under(host.lock, lock_of(self_))) return false;
     below.place_in(*children);
     children->lock().unlock();
@@ -141,7 +146,7 @@ class task_walk : immovable {
   pool& pool_;
   const task_visitor& visitor_;
   worker* const self_ = current_worker();
-  std::deque<std::unique_ptr<bookmark>> marks_;
+  ring_buffer<std::unique_ptr<bookmark>> marks_;
 };
 
 WEFT_PROCESS_WIDE inline std::mutex one_walk;

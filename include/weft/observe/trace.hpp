@@ -55,7 +55,7 @@ class tracer : immovable {
     void operator()(std::FILE* file) const noexcept { std::fclose(file); }
   };
 
-  std::string stamp(nanoseconds time, unsigned worker_index) const;
+  std::string stamp(nanoseconds time, std::size_t worker_index) const;
   std::string labels_of(const event& slice) const;
 
   pool& pool_;

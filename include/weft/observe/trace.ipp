@@ -2,14 +2,12 @@
 
 #include <algorithm>
 #include <cstring>
-#include <map>
 #include <mutex>
 #include <system_error>
-#include <tuple>
-#include <unordered_map>
 #include <weft/detail/base/check.hpp>
 #include <weft/detail/base/format.hpp>
 #include <weft/detail/sched/scheduler.hpp>
+#include <weft/observe/numbering.hpp>
 #include <weft/observe/text.hpp>
 #include <weft/observe/trace.hpp>
 
@@ -18,9 +16,12 @@ namespace weft::detail {
 /// `path` for the first executor that asks, then `path.2` and so on.
 WEFT_COLD WEFT_PROCESS_WIDE WEFT_INLINE std::string unused_trace_path(const std::string& path) {
   static std::mutex mutex;
-  static std::unordered_map<std::string, unsigned> uses;
+  static numbering paths;
+  static std::vector<std::size_t> uses;
   const std::lock_guard lock(mutex);
-  const unsigned use = ++uses[path];
+  const std::size_t number = paths.add(path);
+  if (number == uses.size()) uses.push_back(0);
+  const std::size_t use = ++uses[number];
   return use == 1 ? path : format("{}.{}", {path, use});
 }
 
@@ -62,7 +63,7 @@ WEFT_INLINE void tracer::waking(worker& self, const task_block& task) noexcept {
     tracks_[self.index].add({now(), 0, &task, {}, true, 0, {}});
 }
 
-WEFT_COLD WEFT_INLINE std::string tracer::stamp(nanoseconds time, unsigned worker_index) const {
+WEFT_COLD WEFT_INLINE std::string tracer::stamp(nanoseconds time, std::size_t worker_index) const {
   return format(R"("pid":1,"tid":{},"ts":{}.{:03})",
                 {worker_index + 1, (time - origin_) / microsecond, (time - origin_) % microsecond});
 }
@@ -78,16 +79,12 @@ WEFT_COLD WEFT_INLINE std::string tracer::labels_of(const event& slice) const {
 }
 
 WEFT_COLD WEFT_INLINE void tracer::write() {
-  struct entry {
-    const event* what;
-    unsigned worker_index;
-  };
   const auto put = [this](const std::string& text) { std::fputs(text.c_str(), file_.get()); };
   put(R"({"displayTimeUnit":"ns","traceEvents":[)"
       "\n"
       R"({"ph":"M","name":"process_name","pid":1,"args":{"name":"weft"}})");
 
-  std::vector<entry> entries;
+  std::vector<ranked> order;    // Numbered by track, and then by place in the ring.
   nanoseconds whole_since = 0;  // Before this, some worker's events have been overwritten.
   for (unsigned index = 0; index < tracks_.size(); ++index) {
     const track& each = tracks_[index];
@@ -96,40 +93,47 @@ WEFT_COLD WEFT_INLINE void tracer::write() {
                R"({{"ph":"M","name":"thread_name","pid":1,"tid":{},)"
                R"("args":{{"name":"worker {}"}}}})",
                {index + 1, index}));
-    for (const event& made : each.ring) entries.push_back({&made, index});
+    std::size_t number = index * capacity;
+    for (const event& made : each.ring) order.push_back({made.start, number++});
     if (each.added > capacity)
       whole_since = std::max(whole_since, each.ring[each.added % capacity].start);
   }
-  std::ranges::sort(entries, {}, [](const entry& each) { return each.what->start; });
+  sort_ranked(order);
+  const auto event_at = [this](std::size_t number) -> const event& {
+    return tracks_[number / capacity].ring[number % capacity];
+  };
 
-  std::map<std::tuple<const void*, unsigned, std::uint8_t, std::string_view>, std::string> labels;
+  numbering places;
+  std::vector<std::string> labels;  // By place.
   // An arrow runs from a wake to the next slice of the task that it woke.
-  std::unordered_map<const task_block*, entry> wakes;
+  numbering tasks;
+  std::vector<std::size_t> wakes;  // By task: a wake that no slice has followed yet.
   std::size_t arrows = 0;
-  for (const entry& each : entries) {
-    const event& made = *each.what;
+  for (const ranked& each : order) {
+    const event& made = event_at(each.number);
+    const std::size_t task = tasks.add(key_of(made.task));
+    if (task == wakes.size()) wakes.push_back(numbering::none);
     if (made.is_wake) {
-      if (made.start >= whole_since) wakes[made.task] = each;
+      if (made.start >= whole_since) wakes[task] = each.number;
       continue;
     }
-    std::string& label =
-        labels[{made.place.function_name(), made.place.line(), made.group, made.name.data()}];
-    if (label.empty()) label = labels_of(made);
+    const std::size_t place =
+        places.add(key_of(made.place.function_name(), made.place.line(), made.group, made.name));
+    if (place == labels.size()) labels.push_back(labels_of(made));
+    const std::string start = stamp(made.start, each.number / capacity);
     const nanoseconds length = made.end - made.start;
     put(
         format(",\n"
                R"({{"ph":"X",{},"task":"{}"}},{},"dur":{}.{:03}}})",
-               {label, made.task, stamp(made.start, each.worker_index), length / microsecond,
-                length % microsecond}));
-    if (const auto woken = wakes.extract(made.task)) {
-      const entry& cause = woken.mapped();
+               {labels[place], made.task, start, length / microsecond, length % microsecond}));
+    if (const std::size_t cause = std::exchange(wakes[task], numbering::none);
+        cause != numbering::none) {
       put(
           format(",\n"
                  R"({{"ph":"s","name":"wake","cat":"wake","id":{0},{1}}},)"
                  "\n"
                  R"({{"ph":"f","bp":"e","name":"wake","cat":"wake","id":{0},{2}}})",
-                 {++arrows, stamp(cause.what->start, cause.worker_index),
-                  stamp(made.start, each.worker_index)}));
+                 {++arrows, stamp(event_at(cause).start, cause / capacity), start}));
     }
   }
   put("\n]}\n");

@@ -8,9 +8,13 @@
 #include <atomic>
 #include <cstdint>
 #include <span>
+#include <weft/detail/base/callback.hpp>
 #include <weft/detail/base/config.hpp>
 
 namespace weft::detail {
+
+/// What every thread is given to run, so that `std::thread`'s constructor is compiled once.
+using thread_body = callback<void()>;
 
 /// Confines a thread to `cpus`. A refusal only costs speed, so it is ignored.
 inline void run_on_cpus(std::span<const unsigned> cpus,

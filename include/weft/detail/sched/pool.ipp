@@ -49,8 +49,9 @@ WEFT_INLINE void run_worker(worker& self) noexcept {
 
 WEFT_COLD WEFT_INLINE void pool::start_threads() {
   watch.start_thread();
-  threads.reserve(workers.size());
-  for (const auto& each : workers) threads.emplace_back(run_worker, std::ref(*each));
+  threads = std::vector<std::thread>(workers.size());
+  for (const auto& each : workers)
+    threads[each->index] = std::thread(thread_body([&self = *each] { run_worker(self); }));
 }
 
 WEFT_COLD WEFT_INLINE pool::~pool() {
@@ -66,7 +67,8 @@ WEFT_COLD WEFT_INLINE pool::~pool() {
 
   stopping.store(true, std::memory_order_release);
   for (const auto& each : workers) alert(*each);
-  for (std::thread& thread : threads) thread.join();
+  for (std::thread& thread : threads)
+    if (thread.joinable()) thread.join();
   watch.stop_thread();
   if (observed_by) observed_by->stop();
   for (backoff wait; visitors.load(std::memory_order_acquire) != 0;) wait.pause();

@@ -15,7 +15,7 @@ namespace weft::detail {
 
 WEFT_INLINE void watcher::start_thread() {
   timer_ = unique_fd(checked(::timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC), "timerfd_create"));
-  thread_ = std::thread([this] {
+  thread_ = std::thread(thread_body([this] {
     ::pthread_setname_np(::pthread_self(), "weft-watcher");
     prefer_prompt_wakeups();
     for (;;) {
@@ -25,7 +25,7 @@ WEFT_INLINE void watcher::start_thread() {
       const std::lock_guard lock(mutex_);
       if (stopping_) return;
     }
-  });
+  }));
 }
 
 WEFT_INLINE void watcher::stop_thread() noexcept {
