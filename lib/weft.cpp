@@ -23,6 +23,7 @@
 #include <weft/detail/sched/family.ipp>
 #include <weft/detail/sched/groups.ipp>
 #include <weft/detail/sched/idle.ipp>
+#include <weft/detail/sched/lock_registry.ipp>
 #include <weft/detail/sched/loop.ipp>
 #include <weft/detail/sched/pool.ipp>
 #include <weft/detail/sched/service.ipp>
@@ -44,6 +45,7 @@
 #include <weft/io/write_operation.ipp>
 #include <weft/net/address.ipp>
 #include <weft/net/endpoint.ipp>
+#include <weft/net/resolve.ipp>
 #include <weft/net/serve.ipp>
 #include <weft/net/socket.ipp>
 #include <weft/net/tcp.ipp>

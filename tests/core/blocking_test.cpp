@@ -106,7 +106,7 @@ TEST_CASE("an abandoned call runs on, and the executor waits for it and frees it
   {
     weft::executor ex;
     const auto call = [&](counted held) { return hold(started, released), held; };
-    auto handle = ex.spawn(weft::detail::abandonable_blocking(call, counted(alive)));
+    auto handle = ex.spawn(weft::detail::make_blocking<true>(call, counted(alive)));
     started.block();
     handle.cancel();
     CHECK(ended_by_cancellation(handle));
@@ -128,7 +128,7 @@ TEST_CASE("a blocking call that races its timeout either ran and says so, or nev
                   co_await weft::attempt(weft::with_timeout(span, blocking([&] { ran = true; })));
               EXPECT(call.has_value() == ran);
               const auto loose = co_await weft::attempt(weft::with_timeout(
-                  span, weft::detail::abandonable_blocking([] { return std::string(99, 'x'); })));
+                  span, weft::detail::make_blocking<true>([] { return std::string(99, 'x'); })));
               EXPECT(!loose || loose->size() == 99);
             }));
 }

@@ -58,6 +58,8 @@ REWRITES = {
         (r"static auto\* const registry = new lock_registry;",
          "static lock_registry* registry;"
          " if (!registry) ::model::delete_at_end(registry = new lock_registry);"),
+    ],
+    "detail/sched/lock_registry.ipp": [
         (r"(self.locks_\[id\] = new .*);", r"::model::delete_at_end(\1);"),
     ],
 }

@@ -62,7 +62,9 @@ class blocking_call final : public blocking_job {
   std::exception_ptr error_;
 };
 
-/// The job lives in the awaiting frame, or on the heap if it is `Abandonable`.
+/// The job lives in the awaiting frame, or on the heap if it is `Abandonable`. Then a cancel
+/// returns at once and the call runs on, so it must borrow nothing. The executor's destructor waits
+/// for it.
 template <class Call, bool Abandonable>
 class blocking_operation final : public operation {
  public:
@@ -116,14 +118,6 @@ auto make_blocking(Function&& function, Args&&... args) {
   return bind_blocking<Abandonable>(std::index_sequence_for<Args...>{},
                                     unwrap(std::forward<Function>(function)),
                                     unwrap(std::forward<Args>(args))...);
-}
-
-/// `blocking` for a call that may take long and whose result can be dropped, such as `getaddrinfo`.
-/// A cancel returns at once and the call runs on, so it must borrow nothing. The executor's
-/// destructor waits for it.
-template <class Function, class... Args>
-[[nodiscard("await it")]] auto abandonable_blocking(Function&& function, Args&&... args) {
-  return make_blocking<true>(std::forward<Function>(function), std::forward<Args>(args)...);
 }
 
 }  // namespace detail

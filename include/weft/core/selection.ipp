@@ -57,7 +57,7 @@ WEFT_INLINE bool selection::withdraw(worker& self) noexcept {
   return retry(self);
 }
 
-WEFT_INLINE std::string selection::describe() const {
+WEFT_COLD WEFT_INLINE std::string selection::describe() const {
   if (winner_ != nullptr) return winner_->describe();
   constexpr std::size_t shown = 8;
   if (arms_.size() > shown) return format("select over {} arms", {arms_.size()});

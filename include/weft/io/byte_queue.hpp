@@ -64,11 +64,11 @@ class byte_queue {
   void make_room(std::size_t least) {
     const std::size_t kept = size();
     if (kept <= begin_ && capacity_ - kept >= least) {
-      std::copy_n(memory_.get() + begin_, kept, memory_.get());
+      if (kept > 0) std::memcpy(memory_.get(), memory_.get() + begin_, kept);
     } else {
-      const std::size_t wanted = std::max({usual_, 2 * kept, kept + least});
+      const std::size_t wanted = std::max(usual_, kept + std::max(kept, least));
       auto larger = std::make_unique_for_overwrite<std::byte[]>(wanted);
-      std::copy_n(memory_.get() + begin_, kept, larger.get());
+      if (kept > 0) std::memcpy(larger.get(), memory_.get() + begin_, kept);
       memory_ = std::move(larger);
       capacity_ = wanted;
     }

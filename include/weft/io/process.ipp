@@ -4,7 +4,6 @@
 #include <spawn.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <new>
 #include <stdexcept>
 #include <weft/detail/base/check.hpp>
@@ -70,8 +69,8 @@ class spawn_plan : immovable {
  private:
   static std::vector<char*> pointers_to(const std::vector<std::string>& strings) {
     std::vector<char*> pointers(strings.size() + 1);
-    std::ranges::transform(strings, pointers.begin(),
-                           [](const std::string& text) { return const_cast<char*>(text.c_str()); });
+    for (std::size_t index = 0; index < strings.size(); ++index)
+      pointers[index] = const_cast<char*>(strings[index].c_str());
     return pointers;
   }
 
@@ -107,11 +106,13 @@ WEFT_INLINE process::spawn_operation::spawn_operation(command&& line,
       environment_(detail::environment_for(options)) {
   using detail::require_of_command;
   detail::current_calls().require_kernel("process::spawn");
-  const auto is_sound = [](const std::string& text) { return file_path(text).is_valid(); };
+  const auto require_sound = [](const std::string& text) {
+    require_of_command(file_path(text).is_valid(), "a string holds a null character");
+  };
   require_of_command(!line_.words().empty(), "the command is empty");
-  require_of_command(std::ranges::all_of(line_.words(), is_sound) &&
-                         std::ranges::all_of(environment_, is_sound) && is_sound(directory_),
-                     "a string holds a null character");
+  for (const std::string& word : line_.words()) require_sound(word);
+  for (const std::string& entry : environment_) require_sound(entry);
+  require_sound(directory_);
   require_of_command(options.input != stdio::output && options.output != stdio::output,
                      "only errors can be stdio::output");
 }

@@ -13,65 +13,47 @@ namespace weft {
 namespace detail {
 
 /// The part of resolving that blocks. It owns all that it uses, as it may be abandoned.
-class name_lookup {
+class name_lookup final : public blocking_job {
  public:
+  struct value_type {
+    std::error_code error;
+    std::vector<address> found;
+  };
+
   name_lookup(system_calls& calls, endpoint name) : calls_(&calls), name_(std::move(name)) {}
 
-  std::pair<std::error_code, std::vector<address>> operator()() const {
-    std::vector<address> found;
-    const std::error_code error = name_.look_up(*calls_, found);
-    return {error, std::move(found)};
-  }
+  WEFT_INLINE void run() noexcept override;
+  value_type take() noexcept { return std::move(answer_); }
 
  private:
   system_calls* calls_;
   endpoint name_;
+  value_type answer_;
 };
 
 /// A base for operations whose first step is to find the addresses of an endpoint.
 class resolving : public operation {
  public:
-  bool withdraw(worker& self) noexcept override { return lookup_->withdraw(self); }
+  WEFT_INLINE bool withdraw(worker& self) noexcept override;
 
  protected:
-  explicit resolving(endpoint&& name) : name_(std::move(name)) { on_wake = resumption::retry; }
-  resolving(resolving&&) = default;
-  ~resolving() = default;
+  explicit resolving(endpoint&& name) noexcept;
+  resolving(resolving&& other) noexcept;
+  ~resolving();
 
   /// False if the task will be woken, and `retry` must then call `end_lookup`.
-  bool begin_lookup(worker& self) {
-    found_ = name_.known();
-    if (name_.is_malformed()) status = EINVAL;
-    if (status != 0 || !found_.empty()) return true;
-    auto& lookup = lookup_.emplace(abandonable_blocking(name_lookup(current_calls(), name_)));
-    lookup.task = task;
-    lookup.on_wake = resumption::retry;
-    if (!lookup.start(self)) return false;
-    status = lookup.status;
-    return true;
-  }
-
-  void end_lookup() noexcept {
-    try {
-      std::tie(lookup_error_, found_) = lookup_->value();
-    } catch (const std::bad_alloc&) {
-      status = ENOMEM;
-    }
-    lookup_.reset();
-  }
-
+  bool begin_lookup(worker& self);
+  void end_lookup() noexcept;
   bool is_looking_up() const noexcept { return static_cast<bool>(lookup_); }
 
   /// The first step of `value`: a resolver's error does not fit into a status.
-  void report_lookup_error() const {
-    if (lookup_error_) throw_error(lookup_error_, describe());
-  }
+  void report_lookup_error() const;
 
   endpoint name_;
   std::vector<address> found_;
 
  private:
-  slot<decltype(abandonable_blocking(std::declval<name_lookup>()))> lookup_;
+  slot<blocking_operation<name_lookup, true>> lookup_;
   std::error_code lookup_error_;
 };
 
@@ -111,3 +93,7 @@ class resolve_operation final : public resolving {
 }
 
 }  // namespace weft
+
+#ifndef WEFT_COMPILED
+#include <weft/net/resolve.ipp>
+#endif

@@ -26,11 +26,12 @@ WEFT_COLD WEFT_INLINE server::server(const serve_options& options) : places(0), 
   places.release(options_.max_connections);
 }
 
-WEFT_INLINE task<> server::until_stopped(descriptor_state& listener) {
+WEFT_COLD WEFT_INLINE task<> server::until_stopped(descriptor_state& listener) {
   co_await select_biased(stop.wait(), closed_operation(listener));
 }
 
-WEFT_INLINE task<> server::ride_out(std::error_code error, const descriptor_state& listener) {
+WEFT_COLD WEFT_INLINE task<> server::ride_out(std::error_code error,
+                                              const descriptor_state& listener) {
   // The longest pause is how late accepting may resume, and keeps the retries' cost negligible.
   constexpr nanoseconds first_pause = millisecond;
   constexpr nanoseconds longest_pause = 100 * millisecond;
@@ -55,7 +56,7 @@ WEFT_COLD WEFT_INLINE void server::report(const std::exception_ptr& error) {
   (options_.on_error ? options_.on_error : print)(error);
 }
 
-WEFT_INLINE task<> server::drain(scope& handlers) {
+WEFT_COLD WEFT_INLINE task<> server::drain(scope& handlers) {
   draining.set();
   const auto all =
       co_await attempt(with_timeout(options_.grace, places.acquire(options_.max_connections)));
@@ -78,7 +79,7 @@ class serve_body {
   serve_body(server& shared, std::unique_ptr<acceptor> source) noexcept
       : shared_(shared), source_(std::move(source)) {}
 
-  task<> operator()(scope& handlers) {
+  WEFT_COLD task<> operator()(scope& handlers) {
     co_await race(accept_all(handlers), shared_.until_stopped(source_->listener()));
     co_await close_operation(&source_->listener());
     co_await shared_.drain(handlers);
@@ -105,22 +106,22 @@ class serve_body {
 };
 
 /// Each layer is made a task, so that all share the code that runs one.
-WEFT_INLINE task<> serving(const std::shared_ptr<server>& shared,
-                           std::unique_ptr<acceptor> source) {
+WEFT_COLD WEFT_INLINE task<> serving(const std::shared_ptr<server>& shared,
+                                     std::unique_ptr<acceptor> source) {
   task<> handlers = with_scope(serve_body(*shared, std::move(source)));
   return server::current.with(shared, std::move(handlers));
 }
 
-WEFT_INLINE serve_operation::serve_operation(std::unique_ptr<acceptor> source,
-                                             const serve_options& options)
+WEFT_COLD WEFT_INLINE serve_operation::serve_operation(std::unique_ptr<acceptor> source,
+                                                       const serve_options& options)
     : serve_operation(std::move(source), std::make_shared<server>(options)) {}
 
-WEFT_INLINE serve_operation::serve_operation(std::unique_ptr<acceptor> source,
-                                             std::shared_ptr<server> shared)
+WEFT_COLD WEFT_INLINE serve_operation::serve_operation(std::unique_ptr<acceptor> source,
+                                                       std::shared_ptr<server> shared)
     : operation_wrapper(shield(serving(shared, std::move(source)))), shared_(std::move(shared)) {}
 
-WEFT_INLINE serve_operation::serve_operation(serve_operation&& other) noexcept = default;
-WEFT_INLINE serve_operation::~serve_operation() = default;
+WEFT_COLD WEFT_INLINE serve_operation::serve_operation(serve_operation&& other) noexcept = default;
+WEFT_COLD WEFT_INLINE serve_operation::~serve_operation() = default;
 
 WEFT_INLINE bool serve_operation::withdraw(worker& /*self*/) noexcept {
   interrupted_ = true;

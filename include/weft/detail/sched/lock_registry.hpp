@@ -1,11 +1,9 @@
 #pragma once
 
 #include <array>
-#include <bit>
 #include <cstdint>
 #include <memory>
 #include <mutex>
-#include <stdexcept>
 #include <vector>
 #include <weft/detail/sched/worker_lock.hpp>
 
@@ -16,30 +14,11 @@ namespace weft::detail {
 class lock_registry {
  public:
   struct retire {
-    void operator()(worker_lock* lock) const noexcept {
-      lock->fence();
-      const std::lock_guard guard(instance().mutex_);
-      instance().retired_.push_back(lock);
-    }
+    void operator()(worker_lock* lock) const noexcept;
   };
   using lease = std::unique_ptr<worker_lock, retire>;
 
-  static lease take(bool may_unfence) {
-    lock_registry& self = instance();
-    const std::lock_guard guard(self.mutex_);
-    if (self.retired_.empty()) {
-      if (self.count_ == capacity - 1) throw std::length_error("weft: too many workers");
-      self.retired_.reserve(std::size_t{2} << std::bit_width(self.count_));  // For `retire`.
-      const auto id = static_cast<std::uint16_t>(self.count_ + 1);
-      self.locks_[id] = new worker_lock(id, may_unfence);
-      self.count_ = id;
-      return lease(self.locks_[id]);
-    }
-    lease lock(self.retired_.back());
-    self.retired_.pop_back();
-    lock->reuse(may_unfence);
-    return lock;
-  }
+  static lease take(bool may_unfence);
 
   static worker_lock& find(std::uint16_t id) noexcept { return *instance().locks_[id]; }
 
@@ -58,3 +37,7 @@ class lock_registry {
 };
 
 }  // namespace weft::detail
+
+#ifndef WEFT_COMPILED
+#include <weft/detail/sched/lock_registry.ipp>
+#endif
