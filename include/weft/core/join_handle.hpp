@@ -5,6 +5,7 @@
 #include <utility>
 #include <weft/core/selectable.hpp>
 #include <weft/core/spawned.hpp>
+#include <weft/detail/base/format.hpp>
 
 namespace weft {
 
@@ -20,8 +21,9 @@ class task_end : public list_operation<task_end> {
   bool is_ready() const noexcept { return target_->is_done(); }
   bool complete(guard& /*held*/) const noexcept { return is_ready(); }
   void value() const noexcept {}
-  std::string describe() const override {
-    return "joining " + describe_task(*target_, target_->own_name());
+  std::string describe() const override { return describe_for(*target_); }
+  static std::string describe_for(const spawned& target) {
+    return format("joining {}", {describe_task(target, target.own_name())});
   }
 
  protected:
@@ -124,7 +126,7 @@ class join_handle {
   T get() {
     unclaimed_block().block_until_done();
     if (block_->end == detail::task_block::ending::cancelled)
-      detail::throw_status(ECANCELED, detail::task_end(*block_));
+      detail::throw_errno(ECANCELED, detail::task_end::describe_for(*block_));
     return take();
   }
 

@@ -24,7 +24,7 @@ WEFT_INLINE bool io_operation::withdraw(worker& self) noexcept {
   return false;
 }
 
-WEFT_INLINE std::string io_operation::describe() const {
+WEFT_COLD WEFT_INLINE std::string io_operation::describe() const {
   return verb_ + (' ' + call_.target().name());
 }
 

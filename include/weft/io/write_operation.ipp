@@ -112,7 +112,7 @@ WEFT_INLINE bool output_operation::end_turn(worker& self) noexcept {
   return true;
 }
 
-WEFT_INLINE std::string output_operation::describe() const {
+WEFT_COLD WEFT_INLINE std::string output_operation::describe() const {
   return (goal_ == goal::shut_down ? "end writing to " : "write to ") + call_.target().name();
 }
 

@@ -61,6 +61,17 @@ class server : immovable {
   nanoseconds next_report_ = 0;
 };
 
+/// One of `server::places`. Unlike a bare permit, it is given back by code that is compiled once.
+class handler_place {
+ public:
+  explicit handler_place(permit&& held) noexcept;
+  handler_place(handler_place&& other) noexcept;
+  ~handler_place();
+
+ private:
+  permit held_;
+};
+
 /// A listener with its handler. It hides their types, so that the rest is compiled only once.
 class acceptor : immovable {
  public:
@@ -68,7 +79,7 @@ class acceptor : immovable {
 
   virtual descriptor_state& listener() const = 0;
   /// Takes over `fd`, which the listener has accepted, and gives the task that handles it.
-  virtual task<> handle(server& shared, permit place, int fd, const socket_name& peer) = 0;
+  virtual task<> handle(server& shared, handler_place&& place, int fd, const socket_name& peer) = 0;
 };
 
 template <class Stream, class Handler>
@@ -80,13 +91,13 @@ class acceptor_of final : public acceptor {
 
   descriptor_state& listener() const override { return listener_.state(); }
 
-  task<> handle(server& shared, permit place, int fd, const socket_name& peer) override {
+  task<> handle(server& shared, handler_place&& place, int fd, const socket_name& peer) override {
     return serve_one(shared, std::move(place),
                      accept_operation<Stream>::stream_of(listener().calls, fd, peer));
   }
 
  private:
-  task<> serve_one(server& shared, permit /*place*/, Stream connection) {
+  task<> serve_one(server& shared, handler_place /*place*/, Stream connection) {
     try {
       if constexpr (std::is_invocable_v<Handler&, Stream>) {
         static_cast<void>(co_await std::invoke(handler_, std::move(connection)));

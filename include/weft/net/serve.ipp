@@ -63,6 +63,10 @@ WEFT_COLD WEFT_INLINE task<> server::drain(scope& handlers) {
   if (!all) handlers.cancel();
 }
 
+WEFT_INLINE handler_place::handler_place(permit&& held) noexcept : held_(std::move(held)) {}
+WEFT_INLINE handler_place::handler_place(handler_place&& other) noexcept = default;
+WEFT_INLINE handler_place::~handler_place() = default;
+
 /// A connection that has no stream yet.
 struct arrival {
   static arrival accepted(system_calls& /*calls*/, int fd, const socket_name& peer) noexcept {
@@ -92,7 +96,8 @@ class serve_body {
       const auto next = co_await attempt(accept_operation<arrival>(source_->listener()));
       if (next) {
         shared_.pause = 0;
-        handlers.spawn(source_->handle(shared_, std::move(place), next->fd, next->peer));
+        handlers.spawn(
+            source_->handle(shared_, handler_place(std::move(place)), next->fd, next->peer));
       } else if (next.error() == errc::closed) {
         co_return;
       } else {

@@ -15,7 +15,7 @@ namespace weft::detail {
 /// carry a serial number, and only the latest for a descriptor counts.
 class epoll_reactor final : public reactor {
  public:
-  epoll_reactor() : reactor(false) {
+  WEFT_COLD epoll_reactor() : reactor(false) {
     checked(control(EPOLL_CTL_ADD, bell_.fd(), EPOLLIN | EPOLLET), "epoll_ctl");
   }
 
@@ -131,7 +131,7 @@ class epoll_reactor final : public reactor {
   bool waited_ = false;  // The bell may have rung, and its event must be taken.
 };
 
-WEFT_INLINE std::unique_ptr<reactor> make_epoll_reactor() {
+WEFT_COLD WEFT_INLINE std::unique_ptr<reactor> make_epoll_reactor() {
   return std::make_unique<epoll_reactor>();
 }
 

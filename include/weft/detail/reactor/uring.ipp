@@ -24,7 +24,7 @@ namespace weft::detail {
 /// ever see the completions of a worker that is stuck.
 class uring_reactor final : public reactor {
  public:
-  explicit uring_reactor(const uring_settings& settings)
+  WEFT_COLD explicit uring_reactor(const uring_settings& settings)
       : reactor(true), submit_fault_(settings.submit_fault) {
     set_up(settings);
     if (!supports_all_requests()) {
@@ -265,7 +265,7 @@ class uring_reactor final : public reactor {
   int (*submit_fault_)();
 };
 
-WEFT_INLINE std::unique_ptr<reactor> make_uring_reactor(const uring_settings& settings) {
+WEFT_COLD WEFT_INLINE std::unique_ptr<reactor> make_uring_reactor(const uring_settings& settings) {
   return std::make_unique<uring_reactor>(settings);
 }
 

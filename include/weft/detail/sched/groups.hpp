@@ -47,7 +47,8 @@ class group_table {
   std::size_t size() const noexcept { return size_.load(std::memory_order_acquire); }
   group_record& operator[](std::size_t id) const noexcept { return *records_[id]; }
 
-  group_record& add(pool& home, std::string name, double weight, std::vector<bool> allowed) {
+  WEFT_COLD group_record& add(pool& home, std::string name, double weight,
+                              std::vector<bool> allowed) {
     const std::lock_guard lock(mutex_);
     const std::size_t id = size();
     if (id == max_groups) throw std::length_error("weft: an executor has room for 255 groups");

@@ -13,7 +13,7 @@
 
 namespace weft::detail {
 
-WEFT_INLINE void watcher::start_thread() {
+WEFT_COLD WEFT_INLINE void watcher::start_thread() {
   timer_ = unique_fd(checked(::timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC), "timerfd_create"));
   thread_ = std::thread(thread_body([this] {
     ::pthread_setname_np(::pthread_self(), "weft-watcher");

@@ -56,8 +56,8 @@ struct worker_counters {
 
 /// A worker's state, grouped by who may touch it.
 struct worker : immovable {
-  worker(pool& home_pool, unsigned number, lock_registry::lease leased,
-         std::unique_ptr<reactor> backend, std::uint64_t seed) noexcept
+  WEFT_COLD worker(pool& home_pool, unsigned number, lock_registry::lease leased,
+                   std::unique_ptr<reactor> backend, std::uint64_t seed) noexcept
       : lock(*leased),
         lock_id(leased->id()),
         random(seed),
