@@ -55,6 +55,16 @@ class Layout(unittest.TestCase):
         missing = set(library_files("*.ipp")) - set(includes(ROOT / "lib/weft.cpp"))
         self.assertEqual(sorted(missing), [], "run: scripts/lib-source > lib/weft.cpp")
 
+    def test_no_class_of_an_optional_feature_has_a_key_function(self):
+        declaration = r"^ +(?!WEFT_INLINE|WEFT_COLD WEFT_INLINE)\w[^{}\n]*\).* (?:override|final);$"
+        unmarked = [
+            f"{name}: {line.strip()}"
+            for name in library_files("*.hpp")
+            if name.startswith(("core/", "time/", "sync/", "io/", "net/")) and "tls" not in name
+            for line in re.findall(declaration, (LIBRARY / name).read_text(), re.M)
+        ]
+        self.assertEqual(unmarked, [], "declare each WEFT_INLINE, or GCC compiles it in every file")
+
     def test_every_test_and_sample_is_named_in_a_meson_file(self):
         def is_named(path):
             lists = (folder / "meson.build" for folder in path.parents if ROOT in folder.parents)

@@ -55,6 +55,7 @@ bool has_ipv6_loopback() {
 TEST_CASE("an address formats as it parses") {
   for (const char* text : {"127.0.0.1:80", "0.0.0.0:0", "[::1]:65535", "[fe80::1%7]:1"})
     CHECK(fmt::format("{}", address(text)) == text);
+  CHECK(fmt::format("{:>{}}|", address("1.2.3.4:5"), 11) == "  1.2.3.4:5|");
   CHECK(address("[::ffff:1.2.3.4]:5") == address("1.2.3.4", 5));
   CHECK(address("::1", 80).is_loopback());
   std::mt19937_64 random(seed());

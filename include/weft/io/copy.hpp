@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <chrono>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -62,14 +63,15 @@ task<std::uint64_t> pump(From& from, To& to, Progress moved) {
 struct relay_watch {
   void note_progress() noexcept { moved_at.store(now(), std::memory_order_relaxed); }
 
-  /// Ends only by failing, once nothing has moved for too long.
-  task<> time_out(relay_options limits) {
+  /// Ends only by failing, once nothing has moved for too long. It is a template, and the select
+  /// depends on its argument, so that only a file that relays has to compile it.
+  task<> time_out(std::same_as<relay_options> auto limits) {
     for (;;) {
       const bool both_open = !half_closed.is_set();
       const auto patience = both_open ? limits.idle : std::min(limits.idle, limits.half_closed);
-      const nanoseconds end = after(moved_at.load(std::memory_order_relaxed), saturate(patience));
+      const auto end = after(moved_at.load(std::memory_order_relaxed), saturate(patience));
       if (end <= now()) throw std::system_error(errc::deadline, "relay: nothing moved");
-      co_await select(sleep_until(clock::time_point(clock::duration(end))),
+      co_await select(sleep_until(clock::time_point() + end * clock::duration(1)),
                       when(both_open, half_closed.wait()));
     }
   }
