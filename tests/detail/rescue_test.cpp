@@ -149,3 +149,43 @@ TEST_CASE("a rescue takes at most three ticks, and leaves confined tasks alone")
   CHECK(timer_fired);
   CHECK(turns[3] == 0);
 }
+
+TEST_CASE("after a rescue a second worker wakes with each burst, until it has been of no use") {
+  stepped_pool pool(2);
+  const auto burst = [&](bool strands_a_task) {
+    pool.spawn_on(0, {.worker = 0}, [&, strands_a_task]() -> task<> {
+      if (!strands_a_task) co_return;
+      weft::spawn({.worker = 0}, at_once, 1).detach();
+      weft::spawn(at_once, 2).detach();
+      pool.set_stuck(0, true);
+    });
+    pool.run_for(2ms);
+    pool.set_stuck(0, false);
+    pool.run_for(2ms);
+  };
+  for (int round = 0; round < 10; ++round) burst(true);
+  CHECK(pool.worker(0).counters.rescues == 1U);
+  CHECK(pool.worker(1).counters.steals == 9U);
+
+  const std::uint64_t before = pool.worker(1).counters.sleeps;
+  for (int round = 0; round < 10; ++round) burst(false);
+  CHECK(pool.worker(1).counters.sleeps - before == weft::detail::tuning::escorts);
+}
+
+TEST_CASE("after a rescue a second worker sleeps until the first one's timer") {
+  stepped_pool pool(2);
+  pool.spawn_on(0, {.worker = 0}, [&]() -> task<> {
+    weft::spawn({.worker = 0}, weft::sleep(10ms)).detach();
+    weft::spawn(at_once, 1).detach();
+    co_return pool.set_stuck(0, true);
+  });
+  pool.run_for(2ms);
+  REQUIRE(pool.worker(0).counters.rescues == 1U);
+  pool.set_stuck(0, false);
+  pool.run_for(5ms);
+  const auto lead = pool.worker(0).next_deadline - pool.worker(1).escorts_at;
+  CHECK((lead > 0 && lead < weft::detail::tuning::search_time));
+  pool.run_for(10ms);
+  CHECK(pool.worker(1).escorts_at == weft::detail::never);
+  CHECK((pool.is_asleep(0) && pool.is_asleep(1)));
+}

@@ -53,7 +53,8 @@ REWRITES = {
     "detail/sched/wait.hpp": plain("hold"),
     "detail/sched/watcher.hpp": plain("period_"),
     # The model's members need the destructor that the library can skip.
-    "core/spawned.hpp": [(r"frame_cache::deallocate\(&self.frames, this, [^;]*", "delete this")],
+    "core/spawned.hpp": [(r"self.frames.keep\(this, [^;]*", "delete this"),
+                         (r"self.frames.has_room\(sizeof \*this\)", "true")],
     "detail/sched/lock_registry.hpp": constants(capacity=8) + [
         (r"static auto\* const registry = new lock_registry;",
          "static lock_registry* registry;"

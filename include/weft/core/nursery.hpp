@@ -28,9 +28,12 @@ class child final : public task_block {
   /// Starts the child from its parent's frame. True if it ended without suspending or failing.
   WEFT_HOT bool call(worker& self) noexcept {
     start_work(*this, *work_, result_);
-    if (self.next_step != step::finish || self.current != this || end != ending::normal)
-        [[unlikely]]
+    if (self.current != this) [[unlikely]]
       return false;
+    if (self.next_step != step::finish || end != ending::normal) [[unlikely]] {
+      resume = resumption::frame;
+      return false;
+    }
     if constexpr (!spent_by_call<Bound>) work_.reset();
     return true;
   }
@@ -48,7 +51,7 @@ class child final : public task_block {
 
  private:
   slot<Bound> work_;
-  [[no_unique_address]] slot<value_type> result_;
+  [[no_unique_address]] result_slot<value_type> result_;
 };
 
 /// An operation that runs child tasks, and is over when all have ended. The parent stays parked
@@ -81,21 +84,23 @@ class nursery : public operation {
   /// The first step of `start`. Nothing may throw after it.
   WEFT_HOT void open(worker& self, std::size_t count = 1) noexcept {
     children_.emplace(self.lock_id, *this);
-    self.counters.spawned += count;
+    if (count > 0) self.counters.spawned += count;
   }
 
   WEFT_HOT const context* children_context() const noexcept {
     return bequest_ != nullptr ? bequest_ : task->inherited;
   }
 
-  /// Makes `block` a child, which inherits from the parent and belongs to this worker.
-  WEFT_HOT void adopt(worker& self, task_block& block) noexcept {
-    block.owner.store(&self, std::memory_order_relaxed);
-    block.location = task->location;
-    block.inherited = children_context();
-    block.mobile = task->mobile;
-    block.group = task->group;
-    children_->found_with(block);
+  /// Makes the blocks children, which inherit from the parent and belong to this worker.
+  template <class... Block>
+  WEFT_HOT void adopt(worker& self, Block&... blocks) noexcept {
+    children_->found_with(blocks...);
+    const task_block& parent = *task;
+    const context* inherited = children_context();
+    const std::source_location location = parent.location;
+    ((blocks.owner = &self, blocks.location = location, blocks.inherited = inherited), ...);
+    if (!parent.mobile || parent.group != 0) [[unlikely]]
+      ((blocks.mobile = parent.mobile, blocks.group = parent.group), ...);
   }
 
   /// Has the loop queue an adopted child once the parent is parked. The first one runs at once.

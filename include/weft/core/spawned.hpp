@@ -40,11 +40,12 @@ class spawned : public task_block, public cache_allocated {
   WEFT_HOT void launch_plainly(worker& self, family& members) noexcept {
     const task_block& spawner = *self.current;
     inherited = spawner.inherited;
-    group = spawner.group;
+    if (spawner.group != 0) [[unlikely]]
+      group = spawner.group;
     location = spawner.location;
     owner.store(&self, std::memory_order_relaxed);
     ++self.counters.spawned;
-    if (!members.launch(&self, *this, true)) [[unlikely]]
+    if (!members.launch_quietly(self, *this) && !members.launch(&self, *this)) [[unlikely]]
       refuse();
   }
 
@@ -68,14 +69,15 @@ class spawned : public task_block, public cache_allocated {
   WEFT_HOT void release(worker* self, bool observed) noexcept {
     const bool done = guard::run(lock, self, true, [this](guard& held) WEFT_HOT_LAMBDA {
       const std::uint8_t flags = flags_.load(std::memory_order_relaxed);
-      if ((flags & finished) != 0) [[unlikely]]
-        return true;
       // With a bias this is the last touch of the block, so the task need not take the lock,
       // unless it has somebody to wake.
-      const bool unseen = held.biased() && joiners.empty();
-      flags_.store(static_cast<std::uint8_t>((flags & ~has_handle) | (unseen ? abandoned : 0)),
-                   std::memory_order_release);
-      return false;
+      const bool unseen = held.biased() && flags == (has_handle | in_family) && joiners.empty();
+      if (unseen) [[likely]] {
+        flags_.store(in_family | abandoned, std::memory_order_release);
+        return false;
+      }
+      if ((flags & finished) == 0) change(0, has_handle);
+      return (flags & finished) != 0;
     });
     if (done) dispose(self, observed);
   }
@@ -97,7 +99,7 @@ class spawned : public task_block, public cache_allocated {
 
   /// Whether the task may skip `conclude`, and just leave its family and free its block.
   WEFT_HOT bool ends_unseen() const noexcept {
-    return end != ending::failed &&
+    return end == ending::normal &&
            flags_.load(std::memory_order_acquire) == (in_family | abandoned);  // See `release`.
   }
 
@@ -134,7 +136,7 @@ class spawned : public task_block, public cache_allocated {
 template <class T>
 class spawned_with : public spawned {
  public:
-  [[no_unique_address]] slot<T> result;
+  [[no_unique_address]] result_slot<T> result;
 
  protected:
   using spawned::spawned;
@@ -160,10 +162,8 @@ class spawned_work final : public spawned_with<result_of<Bound>> {
   void start() noexcept override {
     work_.start(*this, this->result);
     worker& self = *current_worker();
-    if (self.next_step != step::finish || self.current != this) [[unlikely]]
-      return;
-    end_here(self);
-    self.next_step = step::finished;
+    if (self.next_step == step::finish && self.current == this) [[likely]]
+      end_here(self);
   }
 
   void finish(worker& self) noexcept override { end_here(self); }
@@ -171,12 +171,16 @@ class spawned_work final : public spawned_with<result_of<Bound>> {
  private:
   WEFT_HOT void end_here(worker& self) noexcept {
     work_.end();
-    ++self.talk;
-    if (!this->ends_unseen()) [[unlikely]]
-      return this->conclude(self);
-    this->result.reset();
-    this->parent->leave(self, *this);
-    frame_cache::deallocate(&self.frames, this, sizeof *this);  // Nothing is left to destroy.
+    if (this->ends_unseen()) [[likely]] {
+      this->result.reset();
+      if (self.frames.has_room(sizeof *this) && this->parent->leave_quietly(self, *this))
+          [[likely]] {
+        self.frames.keep(this, sizeof *this);  // Nothing is left to destroy.
+        self.next_step = step::finished;
+        return;
+      }
+    }
+    this->conclude(self);
   }
 
   void drop_work() noexcept override { work_.drop(*this); }

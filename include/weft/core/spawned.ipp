@@ -43,7 +43,7 @@ struct owned_context : context {
     home.groups[group].newcomers.fetch_add(1, std::memory_order_relaxed);
   }
   if (self != nullptr && &host() != self) lock.drop_bias(self->lock);  // Nobody else has it yet.
-  if (!members.launch(self, *this, &host() == self)) refuse();
+  if (!members.launch(self, *this)) refuse();
 }
 
 WEFT_INLINE void spawned::choose_worker(worker* self, pool& home, const task_block* guardian,
@@ -112,6 +112,8 @@ WEFT_INLINE void spawned::block_until_done() {
 }
 
 [[gnu::noinline]] WEFT_INLINE void spawned::conclude(worker& self) noexcept {
+  ++self.talk;
+  self.next_step = step::settled;
   ++self.counters.finished;  // Here, so that whoever has the result finds the task counted out.
   if (end == ending::failed)
     sink = parent->supervised() ? nullptr : self.home.errors->share().release();

@@ -13,7 +13,7 @@ template <class Bound>
 class stowage {
  public:
   WEFT_HOT void put(task_block& /*block*/, Bound&& work) { work_.construct(std::move(work)); }
-  WEFT_HOT void start(task_block& block, slot<result_of<Bound>>& result) noexcept {
+  WEFT_HOT void start(task_block& block, result_slot<result_of<Bound>>& result) noexcept {
     start_work(block, *work_, result);
   }
   WEFT_HOT void end() noexcept { work_.destroy(); }
@@ -37,7 +37,7 @@ class stowage<Bound> {
     block.stowed_high = bits[1];
   }
 
-  WEFT_HOT void start(task_block& block, slot<result_of<Bound>>& result) noexcept {
+  WEFT_HOT void start(task_block& block, result_slot<result_of<Bound>>& result) noexcept {
     storage<Bound> work;
     start_work(block, fetch(block, work), result);
   }

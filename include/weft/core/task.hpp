@@ -76,17 +76,17 @@ struct promise_base : frame_link, cache_allocated {
 template <class T>
 struct promise : promise_base {
   WEFT_HOT weft::task<T> get_return_object() noexcept { return weft::task<T>(*this); }
-  WEFT_HOT void deliver_to(slot<T>& place) noexcept { result = &place; }
+  WEFT_HOT void deliver_to(result_slot<T>& place) noexcept { result = &place; }
 
   template <class Value = T>
     requires std::is_convertible_v<Value&&, T>
   WEFT_HOT void return_value(Value&& value) {
     // A destructor may have thrown after an earlier `co_return`.
-    if constexpr (!std::is_trivially_destructible_v<T>) result->reset();
+    result->reset();
     result->emplace(std::forward<Value>(value));
   }
 
-  slot<T>* result;
+  result_slot<T>* result;
 };
 
 template <>
@@ -98,7 +98,8 @@ struct promise<void> : promise_base {
 
 /// Takes a task's frame, and makes it the innermost of `block`.
 template <class T>
-WEFT_HOT promise<T>& attach(task<T>& work, task_block& block, call_site* caller, slot<T>& result) {
+WEFT_HOT promise<T>& attach(task<T>& work, task_block& block, call_site* caller,
+                            result_slot<T>& result) {
   if (work.promise_ == nullptr) [[unlikely]]
     misuse("a task can be awaited or spawned only once; this one is empty");
   promise<T>& frame = *std::exchange(work.promise_, nullptr);
@@ -142,7 +143,7 @@ class call_awaiter : public awaiter_base {
  private:
   task<T>& callee_;
   call_site site_;
-  [[no_unique_address]] slot<T> result_;
+  [[no_unique_address]] result_slot<T> result_;
 };
 
 }  // namespace detail
@@ -178,7 +179,7 @@ class [[nodiscard("a task does nothing until it is awaited or spawned")]] task {
  private:
   friend promise_type;
   friend promise_type& detail::attach<>(task&, detail::task_block&, detail::call_site*,
-                                        detail::slot<T>&);
+                                        detail::result_slot<T>&);
 
   WEFT_HOT explicit task(promise_type& promise) noexcept : promise_(&promise) {}
 

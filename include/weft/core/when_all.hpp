@@ -61,11 +61,12 @@ class all_of final : public nursery {
   WEFT_HOT bool call_each(worker& self, std::index_sequence<Index...> /*earlier*/) noexcept {
     constexpr std::size_t last = sizeof...(Index);
     task_block& parent = *task;
-    open(self, last + 1);
-    (adopt(self, std::get<Index>(members_)), ..., adopt(self, std::get<last>(members_)));
+    open(self, 0);
+    adopt(self, std::get<Index>(members_)..., std::get<last>(members_));
     if (!descend(self, parent, std::get<0>(members_), std::get<last - Index>(members_)...))
         [[unlikely]] {
       (run_next(self, std::get<Index>(members_)), ..., run_next(self, std::get<last>(members_)));
+      self.counters.spawned += last + 1;
       self.next_step = step::park;
       return false;
     }

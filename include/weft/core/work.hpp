@@ -133,8 +133,8 @@ using result_of = typename decltype(std::declval<Bound&>()())::value_type;
 
 /// Implements `task_block::start`. The callable is called here, so it runs as part of the task.
 template <class Bound>
-WEFT_HOT void start_work(task_block& block, Bound& work, slot<result_of<Bound>>& result) noexcept {
-  block.resume = resumption::frame;
+WEFT_HOT void start_work(task_block& block, Bound& work,
+                         result_slot<result_of<Bound>>& result) noexcept {
   frame_link* frame;
   try {
     auto made = work();

@@ -20,8 +20,8 @@ WEFT_INLINE void sampler::settle(const worker& host, nanoseconds unserved) {
   };
   const worker_counters& counters = host.counters;
   const std::uint64_t forced = counters.forced_yields;
-  const std::uint64_t yields = host.turns - counters.other_turns;
-  share_out(&activity::tasks_spawned, counters.spawned.get());
+  const std::uint64_t yields = host.turns - counters.all_other_turns();
+  share_out(&activity::tasks_spawned, counters.all_spawned());
   share_out(&activity::forced_yields, forced);
   share_out(&activity::yields, yields - std::min(yields, forced));  // One may not have turned yet.
   share_out(&activity::busy_time,

@@ -51,9 +51,9 @@ namespace detail {
 WEFT_INLINE std::uint64_t tasks_alive(const pool& home) noexcept {
   // Ends first, so that a task that comes and goes meanwhile cannot hide one that stays.
   std::uint64_t ended = home.refused.load(std::memory_order_relaxed);
-  for (const auto& each : home.workers) ended += each->counters.finished;
+  for (const auto& each : home.workers) ended += each->counters.all_finished();
   std::uint64_t spawned = 0;
-  for (const auto& each : home.workers) spawned += each->counters.spawned;
+  for (const auto& each : home.workers) spawned += each->counters.all_spawned();
   for (std::size_t id = 0; id < home.groups.size(); ++id)
     spawned += home.groups[id].newcomers.load(std::memory_order_relaxed);
   return spawned - std::min(spawned, ended);
@@ -76,7 +76,7 @@ WEFT_COLD WEFT_INLINE executor_stats monitor::stats() {
       one.*field = value;
       all.*field += value;
     };
-    count(&worker_activity::tasks_finished, each->counters.finished);
+    count(&worker_activity::tasks_finished, each->counters.all_finished());
     count(&worker_activity::steal_attempts, each->counters.steal_attempts);
     count(&worker_activity::steals, each->counters.steals);
     count(&worker_activity::tasks_received, each->received.load(std::memory_order_relaxed));

@@ -58,7 +58,7 @@ class bookmark final : public task_block {
     family& left = *std::exchange(parent, nullptr);
     left.members_.remove(*this);
     if (!left.members_.empty() || left.guardian_ == nullptr) return;
-    left.closed_ = true;
+    left.closed_ = left.cancelled_ = true;
     held.wake(*left.guardian_);
   }
 

@@ -86,7 +86,7 @@ WEFT_INLINE nanoseconds sim_workers::run(worker& self, seat& state) {
 
   const task_block* task = self.current;
   const auto unasked_turns = [&] {
-    return self.counters.other_turns + self.counters.forced_yields;
+    return self.counters.all_other_turns() + self.counters.forced_yields;
   };
   const std::uint64_t before = unasked_turns();
   yielders_.erase(task);

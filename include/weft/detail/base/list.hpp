@@ -19,12 +19,12 @@ class list {
 
   WEFT_HOT void push_back(Node& node) noexcept {
     node.*Next = nullptr;
-    if (first_ == nullptr) {
-      node.*Previous = first_ = &node;
-    } else {
-      Node* last = first_->*Previous;
+    if (Node* first = first_) {
+      Node* last = std::exchange(first->*Previous, &node);
+      last->*Next = &node;
       node.*Previous = last;
-      last->*Next = first_->*Previous = &node;
+    } else {
+      node.*Previous = first_ = &node;
     }
   }
 
@@ -43,7 +43,7 @@ class list {
 
   WEFT_HOT void remove(Node& node) noexcept {
     if (&node == first_) [[likely]] {
-      pop_front();
+      drop_first(node);
       return;
     }
     Node* after = node.*Next;
@@ -54,9 +54,7 @@ class list {
   /// Gives null if the list is empty.
   WEFT_HOT Node* pop_front() noexcept {
     Node* node = first_;
-    if (node == nullptr) return nullptr;
-    first_ = node->*Next;
-    if (first_ != nullptr) first_->*Previous = node->*Previous;
+    if (node != nullptr) drop_first(*node);
     return node;
   }
 
@@ -70,6 +68,11 @@ class list {
   iterator end() const noexcept { return {nullptr}; }
 
  private:
+  WEFT_HOT void drop_first(Node& node) noexcept {
+    Node* after = first_ = node.*Next;
+    if (after != nullptr) after->*Previous = node.*Previous;
+  }
+
   Node* first_ = nullptr;
 };
 

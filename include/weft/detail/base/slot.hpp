@@ -93,4 +93,25 @@ class slot<void> {
   void reset() noexcept {}
 };
 
+/// A slot that cannot say whether it is full, for a `T` that needs no destructor.
+template <class T>
+class bare_slot {
+ public:
+  bare_slot() noexcept {}  // NOLINT(modernize-use-equals-default): must not zero.
+  WEFT_HOT T take() { return std::move(*value_); }
+  template <class Value>
+  WEFT_HOT void emplace(Value&& value) {
+    value_.construct(std::forward<Value>(value));
+  }
+  void reset() noexcept {}
+
+ private:
+  storage<T> value_;
+};
+
+/// Where a coroutine leaves its result.
+template <class T>
+using result_slot = std::conditional_t<std::is_object_v<T> && std::is_trivially_destructible_v<T>,
+                                       bare_slot<T>, slot<T>>;
+
 }  // namespace weft::detail

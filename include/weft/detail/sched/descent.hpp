@@ -37,9 +37,9 @@ WEFT_HOT bool descend(worker& self, task_block& parent, task_block& first,
     parent.state = task_block::phase::parked;
     (self.queue.push_fork(later), ...);
     self.turns += 1 + sizeof...(later);
-    self.counters.other_turns += 1 + sizeof...(later);
+    self.counters.called += 1 + sizeof...(later);
     self.current = &first;
-    self.budget = tuning::budget;
+    self.refill_budget();
   }
   lock.leave();
   return quiet;
@@ -64,7 +64,6 @@ WEFT_HOT bool pass_on(worker& self, family& children, task_block& next) noexcept
     ++self.counters.finished;
     self.current = &next;
     self.next_step = step::yield;
-    self.budget = tuning::budget;
   }
   lock.leave();
   return quiet;

@@ -23,18 +23,25 @@ class family : immovable {
 
   bool supervised() const noexcept { return supervised_; }
 
-  /// Adds a member while no other thread knows of the family.
-  WEFT_HOT void found_with(task_block& task) noexcept {
-    task.parent = this;
-    members_.push_back(task);
+  /// Adds members under the lock, or while no other thread knows of the family.
+  template <class... Block>
+  WEFT_HOT void found_with(Block&... tasks) noexcept {
+    ((tasks.parent = this, members_.push_back(tasks)), ...);
   }
 
   /// Adds a member and queues it on its owner; false if the family is closed. Any thread.
-  /// `local` says that `self` is that owner.
-  bool launch(worker* self, task_block& task, bool local) noexcept;
+  bool launch(worker* self, task_block& task) noexcept;
+
+  /// The same in the common case, for an unpinned task of the running group that `self` owns. If
+  /// that gives false, nothing was done.
+  bool launch_quietly(worker& self, task_block& task) noexcept;
 
   /// Removes a member that has ended. The family may be gone when it returns.
   void leave(worker& self, task_block& task, bool counted = false) noexcept;
+
+  /// The same for the current task, in the common case that it ended normally and wakes nobody.
+  /// If that gives true, the caller is inside its worker's lock. If false, nothing was done.
+  bool leave_quietly(worker& self, task_block& task) noexcept;
 
   /// Under the lock, in place of `leave`, for a member that the guardian has itself seen end.
   template <bool Last>
@@ -75,7 +82,7 @@ class family : immovable {
   [[no_unique_address]] adaptive_lock lock_;
   bool supervised_ = false;
   bool cancelled_ = false;
-  bool closed_ = false;
+  bool closed_ = false;     // Only if it is cancelled too.
   bool cut_short_ = false;  // A member ended by cancellation.
   bool error_is_consequence_ = false;
   member_list members_;

@@ -6,6 +6,17 @@
 
 namespace weft::detail {
 
+[[gnu::noinline]] WEFT_INLINE bool family::launch(worker* self, task_block& task) noexcept {
+  {
+    const guard held(lock_, self);
+    if (closed_) return false;
+    if (cancelled_) task.cancelled.store(true, std::memory_order_relaxed);
+    found_with(task);
+  }
+  submit_task(self, task);
+  return true;
+}
+
 WEFT_INLINE void family::cancel_members(worker* self) noexcept {
   if (std::exchange(cancelled_, true)) return;
   canceller each(self);

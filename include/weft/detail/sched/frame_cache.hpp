@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
 #include <new>
 #include <utility>
 #include <weft/detail/base/config.hpp>
@@ -12,53 +13,65 @@
 
 namespace weft::detail {
 
-/// Capped free lists for frames and task blocks, used by one thread. Every piece comes from
-/// `operator new` by itself, so any thread can free it, even after the first has gone.
+/// Capped stacks of free memory for frames and task blocks, used by one thread. Every piece comes
+/// from `operator new` by itself, so any thread can free it, even after the first has gone.
 class frame_cache : immovable {
  public:
   frame_cache() = default;
   ~frame_cache() {
-    for (bin& each : bins_)
-      while (each.first != nullptr) ::operator delete(each.pop());
+    for (bin& each : bins_) {
+      while (!each.empty()) ::operator delete(*--each.top);
+      std::free(each.bottom);
+    }
   }
 
   /// `cache` may be null, here and in `deallocate`.
   WEFT_HOT static void* allocate(frame_cache* cache, std::size_t size) {
     if (!is_cached(size)) return ::operator new(size);
     const std::size_t index = index_of(size);
-    if (cache == nullptr || cache->bins_[index].first == nullptr) [[unlikely]]
+    if (cache == nullptr || cache->bins_[index].empty()) [[unlikely]]
       return ::operator new(size_of(index));
-    return cache->bins_[index].pop();
+    return *--cache->bins_[index].top;
   }
 
   WEFT_HOT static void deallocate(frame_cache* cache, void* memory, std::size_t size) noexcept {
-    if (is_cached(size) && cache != nullptr) [[likely]] {
-      const std::size_t index = index_of(size);
-      if (cache->bins_[index].push(memory, tuning::cached_bytes_per_size / size_of(index)))
-          [[likely]]
-        return;
-    }
-    ::operator delete(memory);
+    if (!is_cached(size) || cache == nullptr) [[unlikely]]
+      return ::operator delete(memory);
+    if (!cache->has_room(size)) [[unlikely]]
+      return cache->widen_for(memory, index_of(size));
+    cache->keep(memory, size);
+  }
+
+  /// Whether `keep` may take the place of `deallocate`, for a caller that must not wait.
+  WEFT_HOT bool has_room(std::size_t size) const noexcept {
+    return is_cached(size) && bins_[index_of(size)].top != bins_[index_of(size)].end;
+  }
+  WEFT_HOT void keep(void* memory, std::size_t size) noexcept {
+    *bins_[index_of(size)].top++ = memory;
   }
 
  private:
-  struct piece {
-    piece* next;
-    std::size_t depth;  // Here, and not in the bin, so that taking a piece is a single store.
-  };
-
+  /// A stack. A list through the pieces would cost a store more, and a cache miss for each.
   struct bin {
-    piece* first = nullptr;
+    WEFT_HOT bool empty() const noexcept { return top == bottom; }
 
-    WEFT_HOT bool push(void* memory, std::size_t limit) noexcept {
-      const std::size_t depth = first != nullptr ? first->depth : 0;
-      if (depth >= limit) [[unlikely]]
-        return false;
-      first = ::new (memory) piece{first, depth + 1};
-      return true;
-    }
-    WEFT_HOT void* pop() noexcept { return std::exchange(first, first->next); }
+    void** top = nullptr;
+    void** bottom = nullptr;
+    void** end = nullptr;
   };
+
+  /// Keeps `memory` in a bin that is full, if that may still grow; otherwise frees it.
+  [[gnu::noinline]] void widen_for(void* memory, std::size_t index) noexcept {
+    bin& full = bins_[index];
+    const auto count = static_cast<std::size_t>(full.top - full.bottom);
+    const std::size_t room =
+        std::min(count * 4 + 64, tuning::cached_bytes_per_size / size_of(index));
+    void* array = room > count ? std::realloc(full.bottom, room * sizeof memory) : nullptr;
+    if (array == nullptr) return ::operator delete(memory);
+    auto** wider = static_cast<void**>(array);
+    wider[count] = memory;
+    full = {wider + count + 1, wider, wider + room};
+  }
 
   // Small sizes are 8 more than a multiple of 16, which glibc's allocator fits without waste.
   // Above them there are eight sizes to each doubling.
@@ -72,7 +85,7 @@ class frame_cache : immovable {
   }
 
   WEFT_HOT static constexpr std::size_t index_of(std::size_t size) noexcept {
-    if (size <= largest_small) return (std::max(size, sizeof(piece)) + 7) / 16;
+    if (size <= largest_small) return (std::max<std::size_t>(size, 16) + 7) / 16;
     const auto doubling =
         static_cast<std::size_t>(63 - std::countl_zero((size - 1) / largest_small));
     return small_bins + doubling * 8 + ((size - 1) >> (doubling + 7)) - 8;

@@ -2,6 +2,11 @@
 
 // What a worker does when no task is ready: search briefly, then sleep in its reactor.
 // inbox.hpp says why no wake-up is lost. All of it is for the owner, outside.
+//
+// A rescue takes a tick of the watcher and then the waking of a thread. A program that needed one
+// will probably need the next, so for a while each burst from idleness has an escort: a second
+// worker that is woken with the first, or that sleeps until the same timer, and then searches. This
+// goes on only while escorts find something to steal.
 
 #include <optional>
 #include <weft/detail/sched/worker.hpp>

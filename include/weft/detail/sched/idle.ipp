@@ -13,7 +13,19 @@ namespace weft::detail {
 WEFT_INLINE bool worth_spinning(const worker& self) noexcept {
   const unsigned awake = self.home.awake.load(std::memory_order_relaxed);
   if (awake > 1) return awake <= self.home.settings.cpus;
-  return self.home.settings.cpus > 1 && self.woken_by_mail && self.last_sleep < tuning::search_time;
+  return self.home.settings.cpus > 1 &&
+         (self.escorting || (self.woken_by_mail && self.last_sleep < tuning::search_time));
+}
+
+/// Has the nearest worker be up at `time`, if ready tasks have lately had to be rescued and no
+/// other is up.
+WEFT_INLINE void call_escort(worker& self, nanoseconds time) noexcept {
+  const unsigned left = self.home.escorts;
+  if (left == 0 || self.home.awake.load(std::memory_order_relaxed) != 0) return;
+  self.home.escorts = left - 1;
+  worker& escort = *self.home.workers[self.neighbours.front()];
+  escort.escorts_at = time;
+  alert(escort);
 }
 
 /// True if there may be work.
@@ -62,19 +74,24 @@ WEFT_INLINE std::optional<nanoseconds> lie_down(worker& self) noexcept {
   }
   ++self.counters.sleeps;
   self.home.watch.worker_sleeps(self.last_sleep >= tuning::long_sleep);
-  return deadline;
+  const nanoseconds appointment = self.escorts_at;
+  const nanoseconds span = deadline - self.served_at;
+  if (appointment == never && span >= tuning::long_sleep && span <= tuning::escort_horizon)
+    call_escort(self, deadline - tuning::search_time / 2);
+  return std::min(deadline, appointment);
 }
 
 WEFT_INLINE void get_up(worker& self) noexcept {
-  if (self.home.awake.load(std::memory_order_relaxed) == 0 &&
-      self.invited_by.load(std::memory_order_relaxed) == nullptr)
-    call_escort(self);
+  const nanoseconds time = now();
+  const nanoseconds appointment = self.escorts_at;
+  self.escorting = appointment <= time;
+  if (self.escorting) self.escorts_at = never;
+  if (appointment == never) call_escort(self, time);
   {
     const own_hold hold(self.lock);
     self.woken_by_mail = (self.lock.peek() & worker_lock::mail) != 0;
     end_sleep(self.lock);
   }
-  const nanoseconds time = now();
   self.last_sleep = time - self.served_at;
   if (self.woken_by_mail) ++self.talk_wakes;
   if (self.last_sleep >= tuning::long_sleep) forget_habits(self);

@@ -102,10 +102,11 @@ WEFT_HOT task_block* pick(worker& self, bool served) noexcept {
 
 /// Settles the current task, unless it has finished, and gives the next.
 WEFT_HOT task_block* turn(worker& self, worker_lock& lock, step asked) noexcept {
-  task_block* previous = self.current;
-  std::uint32_t attention = lock.begin_entry();
+  const bool inside = asked == step::finished;
+  task_block* previous = inside ? nullptr : self.current.get();
+  std::uint32_t attention = inside ? lock.peek() : lock.begin_entry();
   if (attention != 0) [[unlikely]] {
-    if ((attention & (worker_lock::claimed | worker_lock::fenced)) != 0)
+    if (!inside && (attention & (worker_lock::claimed | worker_lock::fenced)) != 0)
       attention = lock.finish_entry();
     if ((attention & (worker_lock::mail | worker_lock::tick)) != 0) self.serve_at_turn = 0;
   }
@@ -117,7 +118,7 @@ WEFT_HOT task_block* turn(worker& self, worker_lock& lock, step asked) noexcept 
   if (asked == step::yield && !service_due && !self.queue.has_forks()) [[likely]] {
     next = &self.queue.rotate(*previous);
   } else if (asked >= step::park) {
-    ++self.counters.other_turns;
+    if (!inside) ++self.counters.other_turns;
     if (asked < step::finish) {
       park(self, *previous, asked);
       if (self.successor != nullptr) [[unlikely]]
@@ -137,7 +138,7 @@ WEFT_HOT task_block* turn(worker& self, worker_lock& lock, step asked) noexcept 
   }
   self.current = next;
   lock.leave();
-  self.budget = tuning::budget;
+  self.refill_budget();
   return next;
 }
 
@@ -151,6 +152,7 @@ WEFT_HOT task_block* advance(worker& self, worker_lock& lock, task_block& task) 
       self.next_step = step::yield;
       return turn(self, lock, step::finished);
     }
+    if (self.current == &task) task.resume = resumption::frame;
   } else if (task.resume == resumption::frame || continue_wait(self, task)) [[likely]] {
     task.frame->handle().resume();
   }
@@ -160,7 +162,10 @@ WEFT_HOT task_block* advance(worker& self, worker_lock& lock, task_block& task) 
       return turn(self, lock, step::yield);
     self.next_step = step::yield;
     if (asked == step::park) return turn(self, lock, step::park);
-    if (asked == step::finish) self.current.get()->finish(self);
+    if (asked == step::finish) {
+      self.current.get()->finish(self);
+      if (self.next_step != step::yield) continue;
+    }
     if (asked != step::proceed) return turn(self, lock, asked);
     self.current.get()->frame->handle().resume();
   }
@@ -171,7 +176,7 @@ WEFT_HOT void limit_stack(worker& self) noexcept {
 }
 
 [[gnu::noinline]] WEFT_INLINE task_block* first_turn(worker& self) noexcept {
-  return turn(self, self.lock, step::finished);
+  return turn(self, self.lock, step::settled);
 }
 
 [[gnu::noinline]] WEFT_INLINE void run_ready_tasks(worker& self) noexcept {

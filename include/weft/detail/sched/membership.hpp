@@ -1,29 +1,23 @@
 #pragma once
 
-// The two steps of a family that every task goes through, kept inline.
+// The steps of a family that every task goes through, kept inline.
 
 #include <weft/detail/sched/family.hpp>
 #include <weft/detail/sched/guard.hpp>
 
 namespace weft::detail {
 
-WEFT_HOT bool family::launch(worker* self, task_block& task, bool local) noexcept {
-  enum outcome { refused, admitted, queued };
-  const outcome result =
-      guard::run(lock_, self, true, [this, self, &task, local](guard& held) WEFT_HOT_LAMBDA {
-        if (cancelled_ || closed_) [[unlikely]] {
-          if (closed_) return refused;
-          task.cancelled.store(true, std::memory_order_relaxed);
-        }
-        found_with(task);
-        if (!local || !held.biased()) [[unlikely]]
-          return admitted;
-        enqueue(*self, task);
-        return queued;
-      });
-  if (result == admitted) [[unlikely]]
-    submit_task(self, task);
-  return result != refused;
+WEFT_HOT bool family::launch_quietly(worker& self, task_block& task) noexcept {
+  worker_lock& own = self.lock;
+  if (!own.try_enter()) [[unlikely]]
+    return false;
+  const bool quiet = lock_.is_biased_to(self.lock_id) && !cancelled_;
+  if (quiet) [[likely]] {
+    found_with(task);
+    self.queue.push_mobile(task);
+  }
+  own.leave();
+  return quiet;
 }
 
 WEFT_HOT void family::leave(worker& self, task_block& task, bool counted) noexcept {
@@ -35,7 +29,7 @@ WEFT_HOT void family::leave(worker& self, task_block& task, bool counted) noexce
       cut_short_ = true;
     if (!members_.empty() || guardian_ == nullptr) [[likely]]
       return;
-    closed_ = true;
+    closed_ = cancelled_ = true;
     // The parent goes on at once, as after a call: that is what keeps recursion depth-first.
     task_block* parent = guardian_->task;
     if (held.biased() && parent != nullptr && parent->group == task.group &&
@@ -46,6 +40,20 @@ WEFT_HOT void family::leave(worker& self, task_block& task, bool counted) noexce
       held.wake(*guardian_);
     }
   });
+}
+
+WEFT_HOT bool family::leave_quietly(worker& self, task_block& task) noexcept {
+  worker_lock& own = self.lock;
+  if (!own.try_enter()) [[unlikely]]
+    return false;
+  if (!lock_.is_biased_to(self.lock_id) || (task.previous_sibling == &task && guardian_ != nullptr))
+      [[unlikely]] {
+    own.leave();
+    return false;
+  }
+  members_.remove(task);
+  ++self.counters.quiet_ends;
+  return true;
 }
 
 }  // namespace weft::detail

@@ -80,7 +80,7 @@ struct pool : immovable {
   alignas(cache_line) std::atomic<unsigned> awake{0};
   // Hints with many writers. The tasks that failed a trial may well end up on the other worker.
   published<nanoseconds> trial_interval{tuning::first_trial};
-  published<unsigned> escorts;  // See `call_escort`.
+  published<unsigned> escorts;  // How many more to call: see idle.hpp.
   watcher watch{*this};
 
   alignas(cache_line) family guests;      // Tasks that were spawned from outside.

@@ -60,6 +60,12 @@ class run_queue : immovable {
     counts_ += count_of(task);
   }
 
+  /// The same for a task that is known not to be pinned.
+  WEFT_HOT void push_mobile(task_block& task) noexcept {
+    link(task);
+    counts_ += one_mobile;
+  }
+
   /// `push` and then `pop`, for a queue with no forks.
   WEFT_HOT task_block& rotate(task_block& task) noexcept {
     task_block* first = first_;
@@ -189,20 +195,25 @@ class run_queue : immovable {
  private:
   static constexpr std::uint32_t dig_limit = 64;
 
+  static constexpr std::uint64_t one_mobile = 1 + (std::uint64_t{1} << 32);
+
   WEFT_HOT static std::uint64_t count_of(const task_block& task) noexcept {
     return 1 + (std::uint64_t{task.mobile} << 32);
   }
 
   WEFT_HOT void link(task_block& task) noexcept {
-    task.next = nullptr;
     *end_ = &task;
     end_ = &task.next;
   }
 
   WEFT_HOT task_block& unlink(task_block*& link) noexcept {
     task_block& task = *link;
-    link = task.next;
-    if (task.next == nullptr) end_ = &link;
+    if (end_ == &task.next) [[unlikely]] {
+      end_ = &link;
+      link = nullptr;
+    } else {
+      link = task.next;
+    }
     counts_ -= count_of(task);
     return task;
   }
@@ -247,7 +258,7 @@ class run_queue : immovable {
     if (!has_forks()) forget_forks();
   }
 
-  task_block* first_ = nullptr;
+  task_block* first_ = nullptr;        // The last one's `next` has no value: `end_` points to it.
   task_block* newest_fork_ = nullptr;  // From here `next` leads to older forks, `newer` back.
   task_block** end_ = &first_;  // Not beside `first_`: GCC would write both as one slow vector.
   task_block* oldest_fork_ = nullptr;

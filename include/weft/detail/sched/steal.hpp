@@ -60,10 +60,6 @@ void share_work(worker& self, nanoseconds time, nanoseconds busy) noexcept;
 /// if it belongs there.
 bool follow_waker(worker& host, const wait& waiter, nanoseconds time) noexcept;
 
-/// The owner, as the first to wake. If ready tasks have lately had to be rescued, this burst may
-/// strand some too, so it wakes a second worker now. That goes on only while it finds work.
-void call_escort(worker& self) noexcept;
-
 /// The owner, after a long sleep: what it knew of its tasks no longer holds.
 void forget_habits(worker& self) noexcept;
 

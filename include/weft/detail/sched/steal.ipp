@@ -63,10 +63,8 @@ WEFT_INLINE bool has_spare_work(const worker& host) noexcept {
 
 WEFT_INLINE bool thief::look() noexcept {
   if (self_.invited_by.load(std::memory_order_relaxed) != nullptr &&
-      steal_from(*self_.invited_by.exchange(nullptr, std::memory_order_relaxed))) {
-    if (self_.home.escorts > 0) self_.home.escorts = tuning::escorts;
+      steal_from(*self_.invited_by.exchange(nullptr, std::memory_order_relaxed)))
     return true;
-  }
 
   const auto line_is_offered = [](const worker& victim) {
     return !victim.chatty && (victim.queue.mobile() > 0 || victim.shelved > 0);
@@ -105,6 +103,7 @@ WEFT_INLINE bool thief::steal_from(worker& victim) noexcept {
   if (mine.empty()) return false;
 
   ++self_.counters.steals;
+  if (self_.escorting) self_.home.escorts = tuning::escorts;
   if (victim.talkative) {
     self_.holds_until = now() + self_.hold_interval;
     self_.hold_interval = std::min(self_.hold_interval * 4, tuning::last_trial);
@@ -135,6 +134,8 @@ WEFT_INLINE void judge_chattiness(worker& self, nanoseconds time, nanoseconds bu
   constexpr std::uint32_t sample = 64;
   const bool gathering = is_gathering(self, time);
   self.talk_time += busy;
+  const std::uint64_t ends = self.counters.quiet_ends;
+  self.talk += static_cast<std::uint32_t>(ends - std::exchange(self.ends_heard, ends));
   if (!gathering && self.talk < sample && self.talk_time < sample * tuning::talkative_interval)
     return;
   const bool chatty = gathering || self.talk_time < self.talk * tuning::chatty_interval;
@@ -157,15 +158,6 @@ WEFT_INLINE void forget_habits(worker& self) noexcept {
   if (self.home.awake.load(std::memory_order_relaxed) == 0)
     self.home.trial_interval = tuning::first_trial;
   self.hold_interval = tuning::first_trial / 4;
-}
-
-WEFT_INLINE void call_escort(worker& self) noexcept {
-  const unsigned left = self.home.escorts;
-  if (left == 0) return;
-  self.home.escorts = left - 1;
-  worker& escort = *self.home.workers[self.neighbours.front()];
-  escort.invited_by.store(&self, std::memory_order_relaxed);
-  alert(escort);
 }
 
 WEFT_INLINE void try_splitting(worker& self, nanoseconds time) noexcept {

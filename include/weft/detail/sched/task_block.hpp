@@ -84,9 +84,9 @@ struct task_block : immovable {
   task_block* previous_sibling;
   const context* inherited;
 
-  phase state = phase::active;          // These two are under the owner's lock.
-  resumption woken = resumption::none;  // A wake that came while the task was active.
-  resumption resume = resumption::start;
+  phase state = phase::active;            // These two are under the owner's lock.
+  resumption woken = resumption::none;    // A wake that came while the task was active.
+  resumption resume = resumption::start;  // Until it has first suspended.
   ending end = ending::normal;  // Also set while an exception passes from a frame to its caller.
   std::atomic<bool> cancelled{false};
   std::atomic<bool> claimed{false};

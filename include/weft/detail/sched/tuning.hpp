@@ -67,8 +67,11 @@ inline constexpr nanoseconds reap_delay = 20 * microsecond;
 /// Up to this many requests move from a stuck worker to an idle one, which then sees them end at
 /// once.
 inline constexpr std::uint64_t eviction_limit = 256;
-/// After a rescue, this many bursts from idleness wake a second worker at their start, in case.
-inline constexpr unsigned escorts = 3;
+/// After a rescue, a second worker is called this many times in vain before it is left to sleep.
+inline constexpr unsigned escorts = 4;
+/// It is called ahead for a timer at most this far off. Later ones are mostly timeouts that never
+/// fire.
+inline constexpr nanoseconds escort_horizon = 100 * millisecond;
 /// The most tasks that one rescue moves.
 inline constexpr std::uint32_t rescue_limit = 8192;
 /// After a shorter sleep the watcher's timer is left running, which saves two system calls.

@@ -34,16 +34,25 @@ enum class step : std::uint8_t {
   park_timed,  // The wait may have an alarm.
   park_firmly,
   finish,
-  finished,  // It has seen to its own end.
+  settled,   // It has seen to its own end.
+  finished,  // The same, and it has stayed inside the lock.
 };
 
 using counter = published<std::uint64_t>;
 
 /// Each is written either by the worker's thread or under its lock.
 struct worker_counters {
+  std::uint64_t all_spawned() const noexcept { return spawned + called; }
+  std::uint64_t all_finished() const noexcept { return finished + quiet_ends; }
+  /// The turns that were no yield, which is cheaper than to count yields.
+  std::uint64_t all_other_turns() const noexcept { return other_turns + called + quiet_ends; }
+
+  // The two commonest events count for several things each, to save stores.
+  counter called;      // Children that their parent started: see descent.hpp.
+  counter quiet_ends;  // See `family::leave_quietly`.
   counter spawned;
   counter finished;
-  counter other_turns;  // Those that were no yield, which is cheaper than to count yields.
+  counter other_turns;
   counter forced_yields;
   counter steal_attempts;
   counter steals;
@@ -75,6 +84,10 @@ struct worker : immovable {
     return true;
   }
 
+  WEFT_HOT void refill_budget() noexcept {
+    if (budget != tuning::budget) budget = tuning::budget;  // Stores are what bounds a turn.
+  }
+
   // The worker's own thread.
   worker_lock& lock;
   const std::uint16_t lock_id;
@@ -103,12 +116,14 @@ struct worker : immovable {
   nanoseconds slice_start = 0;
   nanoseconds talk_time = 0;     // Busy time since chattiness was last judged.
   std::uint32_t talk_wakes = 0;  // Sleeps that mail has ended since then.
+  std::uint64_t ends_heard = 0;  // The quiet ends that have been added to `talk`.
   nanoseconds backlog_since = never;
   std::uint32_t backlog_fork = 0;
   nanoseconds trial_at = never;
   nanoseconds hold_interval = tuning::first_trial / 4;
   nanoseconds last_sleep = never;  // Its length.
   bool woken_by_mail = false;
+  bool escorting = false;  // Its latest sleep ended for that: see idle.hpp.
   usage_meter meter;
   std::bitset<max_groups> resident;  // The groups that had tasks here at the last choice.
   frame_cache frames;
@@ -135,6 +150,7 @@ struct worker : immovable {
   mailbox<wait> wakes;
   std::atomic<worker*> invited_by{nullptr};
   std::atomic<nanoseconds> gathers_until{0};
+  published<nanoseconds> escorts_at{never};  // A hint, which the worker itself clears.
   nanoseconds evicted_at = never;  // The watcher's: `served_at` when it last moved I/O from here.
   std::atomic<std::uint64_t> received{0};  // Tasks that came by stealing, rescue or balancing.
 
@@ -154,11 +170,17 @@ WEFT_PROCESS_WIDE
 #if defined(__x86_64__) && defined(__LP64__)
 WEFT_HOT worker* current_worker() noexcept {
   worker* self;
+#if defined(__PIE__) || !defined(__PIC__)  // In an executable the offset is a constant.
+  asm volatile(
+      "{movq %%fs:weft_current_worker@tpoff, %0|mov %0, QWORD PTR fs:weft_current_worker@tpoff}"
+      : "=r"(self));
+#else
   asm volatile(
       "{movq weft_current_worker@gottpoff(%%rip), %0|"
       "mov %0, QWORD PTR weft_current_worker@gottpoff[rip]}\n\t"
       "{movq %%fs:(%0), %0|mov %0, QWORD PTR fs:[%0]}"
       : "=r"(self));
+#endif
   return self;
 }
 #else
