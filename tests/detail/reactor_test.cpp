@@ -163,6 +163,80 @@ TEST_CASE("a read completes while its worker is stuck") {
   }
 }
 
+TEST_CASE("a stuck worker's waiting read moves to an idle one, unless its task is pinned") {
+  weft::executor ex(undisturbed(2));
+  const auto& stuck_io = *ex.pool().workers[0]->io;
+  const auto& idle_io = *ex.pool().workers[1]->io;
+  auto moving = ex.run(tcp_ends());
+  auto pinned = ex.run(tcp_ends());
+  // An attempt counts only if both requests went to the hog's worker.
+  for (bool stranded = false; !stranded;) {
+    flag stuck, got_it;
+    auto staying = ex.spawn({.worker = 0}, [&] { return read_some(pinned.near); });
+    auto hog = ex.spawn({.worker = 0}, [&]() -> task<> {
+      auto reader = weft::spawn([&]() -> task<> {
+        const std::string got = co_await read_some(moving.near);
+        EXPECT(got == "moved");
+        got_it.set();
+      });
+      co_await until_pending(2);
+      stranded = stuck_io.outstanding() == 2;
+      stuck.set();
+      got_it.block();
+      co_await reader;
+    });
+    stuck.block();
+    if (stranded) {
+      while (idle_io.outstanding() != 1) std::this_thread::sleep_for(100us);
+      CHECK(stuck_io.outstanding() == 1);
+    }
+    CHECK(::write(moving.far.native_handle(), "moved", 5) == 5);
+    hog.get();
+    CHECK(::write(pinned.far.native_handle(), "stayed", 6) == 6);
+    CHECK(staying.get() == "stayed");
+  }
+}
+
+TEST_CASE("on epoll, only the first wait of a TCP stream registers it", "[native]") {
+  const child_result child = run_in_child([] {
+    weft::options chosen = undisturbed(1);
+    chosen.backend = weft::backend::epoll;
+    weft::run(chosen, []() -> task<> {
+      auto ends = co_await tcp_ends();
+      for (std::size_t round = 0; round < 20; ++round) {
+        auto reading = weft::spawn(read_some(ends.near));
+        co_await until_pending(1);
+        co_await weft::sleep(1us);
+        const std::string message(round % 2 == 0 ? 1 : 256, 'x');  // A short read, or a full one.
+        co_await ends.far.write_all(message);
+        const std::string got = co_await reading;
+        EXPECT(got == message);
+        if (round == 0) refuse(SYS_epoll_ctl, ENOMEM);
+      }
+    });
+  });
+  INFO(child.errors);
+  CHECK(child.succeeded());
+}
+
+#ifdef SYS_epoll_pwait2
+TEST_CASE("epoll keeps time and serves sockets on a kernel without epoll_pwait2", "[native]") {
+  const child_result child = run_in_child([] {
+    refuse(SYS_epoll_pwait2, ENOSYS);
+    weft::executor ex({.workers = 1, .backend = weft::backend::epoll});
+    auto distant = ex.spawn(weft::sleep(1h));
+    for (int round = 0; round < 3; ++round) {
+      ex.run(weft::sleep(1ms));
+      ex.run(ping_pong);
+    }
+    distant.cancel();
+    EXPECT(ended_by_cancellation(distant));
+  });
+  INFO(child.errors);
+  CHECK(child.succeeded());
+}
+#endif
+
 TEST_CASE("silent connections wake no thread") {
   weft::executor ex(undisturbed(2));
   auto listener = weft::tcp_listener::bind("127.0.0.1:0");

@@ -187,6 +187,66 @@ TEST_CASE("file operations that wait for a blocking thread time out without any 
   CHECK(contents_of(path) == "only");
 }
 
+TEST_CASE("closing a file fails what still waits for a blocking thread, without any effect") {
+  const scratch_directory directory;
+  const std::string path = directory / "data";
+  weft::options chosen{.workers = 1, .backend = weft::backend::epoll};
+  chosen.blocking_threads = 1;
+  weft::run(chosen, [&]() -> weft::task<> {
+    auto data = co_await file::open(path, file_mode::write);
+    flag busy;
+    flag released;
+    const auto hog = [&] {
+      busy.set();
+      released.block();
+    };
+    auto hogging = weft::spawn([&]() -> weft::task<> { co_await weft::blocking(hog); });
+    co_await busy.wait();
+    std::vector<weft::task<std::error_code>> calls;
+    calls.push_back(error_of(data.write_all("x")));
+    calls.push_back(error_of(data.write_at("x", 9)));
+    calls.push_back(error_of(data.truncate(9)));
+    calls.push_back(error_of(data.sync()));
+    auto waiting = weft::spawn(weft::when_all(calls));
+    while (weft::this_executor().blocking_pool().queued() < 4) co_await weft::yield();
+    auto closing = weft::spawn(error_of(data.close()));
+    const auto errors = co_await waiting;
+    EXPECT(std::count(errors.begin(), errors.end(), weft::errc::closed) == 4);
+    released.set();
+    co_await hogging;
+    const auto error = co_await closing;
+    EXPECT(!error);
+  });
+  CHECK(contents_of(path).empty());
+}
+
+TEST_CASE("a close that races with transfers and their timeouts ends each of them once") {
+  const scratch_directory directory;
+  weft::options chosen = scattered(2);
+  chosen.blocking_threads = 1;
+  weft::run(chosen, [&]() -> weft::task<> {
+    std::mt19937_64 dice(seed());
+    const std::string path = directory / "data";
+    const auto timed = [&](auto operation) {
+      const std::chrono::microseconds patience(dice() % 200);
+      return error_of(weft::with_timeout(patience, std::move(operation)));
+    };
+    for (int round = 0; round < 150; ++round) {
+      auto data = co_await file::open(path, file_mode::write);
+      const auto close_soon = [&](std::chrono::microseconds delay) -> weft::task<> {
+        co_await weft::sleep(delay);
+        co_await data.close();
+      };
+      const std::chrono::microseconds delay(dice() % 60);
+      const auto all = co_await weft::when_all(timed(data.size()), timed(data.write_at("x", 0)),
+                                               timed(data.size()), close_soon(delay));
+      for (const std::error_code error : {std::get<0>(all), std::get<1>(all), std::get<2>(all)})
+        EXPECT(!error || error == weft::errc::closed || error == weft::errc::deadline);
+      EXPECT(contents_of(path) == (std::get<1>(all) ? "" : "x"));
+    }
+  });
+}
+
 TEST_CASE("a FIFO waits for its first writer, and that wait can time out") {
   const scratch_directory directory;
   const std::string path = directory / "fifo";

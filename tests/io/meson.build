@@ -1,5 +1,6 @@
 suites += {
   'io': files(
+    'batch_test.cpp',
     'buffered_test.cpp',
     'cancel_test.cpp',
     'file_test.cpp',
@@ -7,5 +8,6 @@ suites += {
     'process_test.cpp',
     'signal_set_test.cpp',
     'stream_test.cpp',
+    'wakeup_test.cpp',
   ),
 }

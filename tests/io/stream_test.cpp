@@ -87,6 +87,32 @@ TEST_CASE("a write_all that timed out says how far it got, and resumes exactly")
   });
 }
 
+TEST_CASE("of two writers that timed out, only the one that was cut short gets a count") {
+  weft::run([]() -> task<> {
+    const std::string data = numbered_bytes(1'000'000);
+    auto ends = unix_ends();
+    auto first = weft::spawn([&]() -> task<> { co_await ends.near.write_all(data); });
+    co_await until_pending(1);
+    weft::buffered_writer second(ends.near);
+    co_await second.write_all("second");
+    auto error = co_await error_of(weft::with_timeout(1ms, second.flush()));
+    EXPECT(error == errc::deadline);
+    error = co_await error_of(weft::with_timeout(0ms, std::move(first)));
+    EXPECT(error == errc::deadline);
+
+    error = co_await error_of(second.flush());
+    EXPECT(error == errc::torn_write && second.buffered() == 6);
+    EXPECT(ends.near.resume_writes("another") == 0);
+    const std::size_t sent = ends.near.resume_writes(data);
+    auto reading = weft::spawn(read_to_end(ends.far));
+    co_await ends.near.write_all(std::string_view(data).substr(sent));
+    co_await second.flush();
+    co_await ends.near.shutdown_write();
+    const std::string all = co_await reading;
+    EXPECT(all == data + "second");
+  });
+}
+
 TEST_CASE("a write that gives up waiting for its turn leaves the stream whole") {
   weft::run([]() -> task<> {
     const std::string data = numbered_bytes(1'000'000);

@@ -1,3 +1,6 @@
+#include <sys/ioctl.h>
+
+#include <functional>
 #include <random>
 #include <weft/tls.hpp>
 
@@ -53,6 +56,18 @@ class trickle {
 
  private:
   weft::unix_stream& below_;
+};
+
+/// A socket whose reads are always full, if `before_read` sends something.
+struct chatter {
+  auto read(std::span<std::byte> bytes) {
+    if (before_read) before_read();
+    return below.read(bytes.first(20));  // Less than any record.
+  }
+  auto write_all(std::span<const std::byte> bytes) { return below.write_all(bytes); }
+
+  weft::unix_stream& below;
+  std::function<void()> before_read{};
 };
 
 }  // namespace
@@ -207,7 +222,8 @@ TEST_CASE("a TLS write that timed out resumes exactly where it says") {
     co_await until_pending(1);
     EXPECT(co_await error_of(weft::with_timeout(1ms, std::move(writing))) == weft::errc::deadline);
     EXPECT(co_await error_of(ends.near.write_all("more")) == weft::errc::torn_write);
-    const std::string_view rest = std::string_view(bytes).substr(ends.near.resume_writes());
+    EXPECT(ends.near.resume_writes("another") == 0);
+    const std::string_view rest = std::string_view(bytes).substr(ends.near.resume_writes(bytes));
     const auto all = co_await weft::when_all(read_to_end(ends.far), write_and_end(ends.near, rest));
     EXPECT(std::get<0>(all) == bytes);
   });
@@ -264,6 +280,59 @@ TEST_CASE("closing a TLS stream ends a pending read and write, and the peer sees
     const auto later = co_await error_of(ends.near.write_all("more"));
     EXPECT(later == weft::errc::closed);
     EXPECT(co_await error_of(read_to_end(ends.far)) == weft::errc::unexpected_end);
+  });
+}
+
+TEST_CASE("a TLS close that is dropped, or comes in a cancelled scope, still closes the socket") {
+  const credentials with;
+  const bool dropped = GENERATE(false, true);
+  weft::run([&]() -> weft::task<> {
+    auto ends = co_await secure_ends(with);
+    const auto close_when_cancelled = [&](flag& started) -> weft::task<> {
+      co_await until_cancelled(started);
+      co_await ends.near.close();
+    };
+    if (dropped) {
+      static_cast<void>(ends.near.close());
+    } else {
+      flag started;
+      auto closing = weft::spawn(close_when_cancelled(started));
+      co_await started.wait();
+      EXPECT(co_await error_of(weft::with_timeout(0ms, std::move(closing))) ==
+             weft::errc::deadline);
+    }
+    EXPECT(!ends.near.transport().is_open());
+    EXPECT(co_await error_of(read_to_end(ends.far)) == weft::errc::unexpected_end);
+  });
+}
+
+TEST_CASE("a TLS read gives way and times out while records without data keep coming") {
+  const credentials with;
+  const bool as_arm = GENERATE(false, true);
+  weft::run(undisturbed(1), [&]() -> weft::task<> {
+    auto ends = unix_ends();
+    chatter endless{ends.near};
+    auto both = co_await weft::when_all(weft::tls_connect(endless, with.client, "site.test"),
+                                        weft::tls_accept(ends.far, with.server));
+    // Before each read of the socket, the server says something that is no data.
+    SSL* server = std::get<1>(both).native_handle();
+    ::SSL_set0_wbio(server, ::BIO_new_socket(ends.far.native_handle(), BIO_NOCLOSE));
+    endless.before_read = [&] {
+      if (int unread = 0;
+          ::ioctl(ends.near.native_handle(), FIONREAD, &unread) == 0 && unread >= 20)
+        return;
+      ::SSL_key_update(server, SSL_KEY_UPDATE_NOT_REQUESTED);
+      EXPECT(::SSL_do_handshake(server) == 1);
+    };
+    char byte[1];
+    auto& client = std::get<0>(both);
+    if (as_arm) {
+      const auto winner = co_await weft::select(client.read(byte), weft::sleep(5ms));
+      EXPECT(winner.index() == 1);
+    } else {
+      const auto error = co_await error_of(weft::with_timeout(5ms, client.read(byte)));
+      EXPECT(error == weft::errc::deadline);
+    }
   });
 }
 

@@ -36,7 +36,8 @@ WEFT_INLINE std::size_t buffered_read::move_to(std::span<std::byte> target) {
 
 WEFT_INLINE bool buffered_read::try_now(worker& self) {
   refuse_overlap();
-  while (make_next()) {
+  for (bool again = false; make_next(); again = true) {
+    if (again) spend_on_step(self);
     if (link_.arm == nullptr)
       misuse("this buffered read cannot be a select arm, because its stream's read is none");
     if (!link_.arm->try_now(self)) return false;

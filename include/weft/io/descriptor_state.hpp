@@ -17,13 +17,24 @@
 #include <weft/core/operation.hpp>
 #include <weft/detail/os/system_calls.hpp>
 #include <weft/detail/sched/waiter_list.hpp>
+#include <weft/io/tear.hpp>
 
 namespace weft::detail {
 
+class blocking_pool;
+struct blocking_job;
+
 /// An operation's place in the `active` list.
 struct descriptor_user {
+  /// Under the descriptor's lock. True if it has taken a job back that no thread had begun; the
+  /// request's result is then `-ECANCELED`, and nobody else will wake its waiter.
+  bool recall_job() noexcept;
+
   io_request request;
-  worker* ring = nullptr;  // Where it last submitted. Set under the descriptor's lock.
+  // These are set under the descriptor's lock.
+  worker* ring = nullptr;  // Where it last submitted.
+  blocking_pool* threads = nullptr;
+  blocking_job* job = nullptr;  // What it last gave to `threads`.
   descriptor_user* next = nullptr;
   descriptor_user* previous = nullptr;
 };
@@ -68,6 +79,8 @@ class descriptor_state : immovable {
   const int fd;
   const transport kind;
   published<bool> drained;  // The last read did not fill its buffer, so the next will wait.
+  bool is_tcp = false;      // A connection, whose short read proves that nothing more had come.
+  edge_record edges;        // For those only. Its identity is set once, under the lock.
   // Of a `transport::file`. The ring loses the kernel's when a transfer fails part of the way.
   published<std::uint64_t> position;
 
@@ -77,7 +90,7 @@ class descriptor_state : immovable {
   bool writing = false;  // Somebody has the write turn.
   std::int16_t close_status = 0;
   std::uint32_t references = 1;
-  std::size_t torn_after = 0;  // If not 0: how much went out of a `write_all` that was cut short.
+  tear torn;
   list<descriptor_user> active;
   waiter_list writers;  // Waiting for the turn.
   waiter_list closers;  // Waiting for `given_back`.

@@ -5,6 +5,7 @@
 #include <sys/uio.h>
 
 #include <csignal>
+#include <weft/core/blocking_pool.hpp>
 #include <weft/detail/base/check.hpp>
 #include <weft/io/descriptor_state.hpp>
 
@@ -41,6 +42,14 @@ WEFT_INLINE bool spoils_one_connection(int result) noexcept {
   return false;
 }
 
+WEFT_INLINE bool descriptor_user::recall_job() noexcept {
+  blocking_job* given = std::exchange(job, nullptr);
+  if (given == nullptr || threads->withdraw(*given, false) != blocking_pool::recall::removed)
+    return false;
+  request.result = -ECANCELED;
+  return true;
+}
+
 WEFT_INLINE std::string descriptor_state::name() const {
   return label_.empty() ? "descriptor " + std::to_string(fd) : label_;
 }
@@ -73,10 +82,11 @@ WEFT_INLINE int descriptor_state::perform(const io_request& request) noexcept {
 
 WEFT_INLINE void descriptor_state::shut(worker* self) noexcept {
   {
-    const guard held = hold(self);
+    guard held = hold(self);
     if (std::exchange(closed, true)) return;
     // An operation cannot leave meanwhile, so its task, and with that its worker, stays alive.
     for (descriptor_user& user : active) {
+      if (user.recall_job()) held.wake(*static_cast<wait*>(user.request.waiter));
       if (user.ring == nullptr) continue;
       const visit inside(*user.ring, self);
       user.ring->io->cancel(user.request);

@@ -31,7 +31,7 @@ namespace detail {
 
 /// System calls that may wait for a disk, made on a blocking thread. Cancelling removes them if
 /// they have not started, and otherwise waits for their result.
-class disk_operation : public operation, blocking_job {
+class disk_operation : public operation, protected blocking_job {
  public:
   using operation::next;
   using operation::previous;

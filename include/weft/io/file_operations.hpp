@@ -88,12 +88,15 @@ class open_file_operation : public disk_operation {
  public:
   bool start(worker& self) noexcept;
   WEFT_INLINE bool withdraw(worker& self) noexcept override;
+  WEFT_INLINE bool retry(worker& self) noexcept override;
   std::string describe() const override { return verb_ + (' ' + entry_.target().name()); }
 
  protected:
   /// `verb` is a literal.
   open_file_operation(descriptor_state& target, const char* verb) noexcept
-      : entry_(target), verb_(verb) {}
+      : entry_(target), verb_(verb) {
+    on_wake = resumption::retry;
+  }
   open_file_operation(open_file_operation&&) = default;
 
   /// Gives 0 or an error number.

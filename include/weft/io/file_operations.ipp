@@ -58,13 +58,21 @@ WEFT_INLINE bool open_file_operation::start(worker& self) noexcept {
     status = entry_.status();
     return true;
   }
-  if (!disk_operation::start(self)) return false;
+  const int refusal = entry_.delegate(self, *this, *this);
+  if (refusal == 0) return false;
+  status = static_cast<std::int16_t>(refusal);
+  entry_.leave(&self, false);
+  return true;
+}
+
+WEFT_INLINE bool open_file_operation::retry(worker& self) noexcept {
+  if (entry_.was_recalled()) status = status_of(errc::closed);
   entry_.leave(&self, false);
   return true;
 }
 
 WEFT_INLINE bool open_file_operation::withdraw(worker& self) noexcept {
-  if (!disk_operation::withdraw(self)) return false;
+  if (!entry_.recall(self)) return false;
   entry_.leave(&self, false);
   return true;
 }

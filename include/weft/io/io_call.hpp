@@ -62,10 +62,8 @@ class io_call : descriptor_user {
   /// The same under the lock. True if the caller must then call `give_back`.
   [[nodiscard]] bool leave(const guard& held, bool for_good) noexcept;
 
-  /// Whether it is a receive, and the one before took all that there was.
-  bool follows_short_receive() const noexcept {
-    return kind_ == io_kind::receive && target_.drained;
-  }
+  /// Whether it is a receive that had better not be tried at once.
+  bool expects_nothing_yet(const worker& self) const noexcept;
 
   /// `expect_wait` skips a first try that would probably be futile.
   bool begin(worker& self, wait& waiter, bool expect_wait) noexcept;
@@ -77,7 +75,14 @@ class io_call : descriptor_user {
   void forget_interrupt() noexcept { interrupted_ = false; }
 
   /// Makes the call directly. False, and nothing will follow, if it would have to wait.
-  bool try_directly(worker* self) noexcept;
+  bool try_directly(worker& self) noexcept;
+
+  /// After `enter`: queues `work`, which uses the number, for a blocking thread. Gives 0 or an
+  /// error number. A close takes it back if it can, and wakes `waiter`.
+  int delegate(worker& self, blocking_job& work, wait& waiter) noexcept;
+  /// Takes that job back. False if its waiter will be woken.
+  bool recall(worker& self) noexcept;
+  bool was_recalled() const noexcept { return request.result == -ECANCELED; }
 
   /// Waits for readiness alone, for a select.
   bool watch(worker& self, wait& waiter) noexcept;
@@ -95,6 +100,11 @@ class io_call : descriptor_user {
   bool offload(worker& self) noexcept;
   bool submit(worker& self, bool as_poll) noexcept;
   int perform() noexcept;
+  /// The same, and it keeps the target's `edges` up to date.
+  int perform_on(const worker& self) noexcept;
+  bool is_short(int result) const noexcept {
+    return result > 0 && static_cast<std::uint32_t>(result) < request.size;
+  }
   bool conclude(int result) noexcept;
 
   descriptor_state& target_;

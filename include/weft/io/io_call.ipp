@@ -29,6 +29,7 @@ WEFT_INLINE bool io_call::leave(const guard& /*held*/, bool for_good) noexcept {
   if (!std::exchange(entered_, false)) return false;
   target_.active.remove(*this);
   ring = nullptr;
+  job = nullptr;
   if (target_.closed) return target_.active.empty();
   if (for_good) {
     referenced_ = false;
@@ -43,11 +44,21 @@ WEFT_INLINE void io_call::leave(worker* self, bool for_good) noexcept {
   if (last) target_.give_back(self);
 }
 
+/// Whether the worker is getting through a batch of completions.
+WEFT_INLINE bool serves_many(const worker& self) noexcept {
+  return self.reaped >= tuning::send_batch && self.queue.length() > 0;
+}
+
+WEFT_INLINE bool io_call::expects_nothing_yet(const worker& self) const noexcept {
+  if (kind_ != io_kind::receive) return false;
+  // A poll that goes by edges is free, and puts the read behind the batch, when more may have come.
+  return target_.drained || (target_.is_tcp && self.io->stamp() != 0 && serves_many(self));
+}
+
 WEFT_INLINE bool io_call::uses_ring(const worker& self) const noexcept {
   if (!self.io->performs_io()) return false;
   // A direct send is quicker for one task, and a batch on the ring is cheaper for many.
-  if (kind_ == io_kind::send || kind_ == io_kind::send_message)
-    return self.reaped >= tuning::send_batch && self.queue.length() > 0;
+  if (kind_ == io_kind::send || kind_ == io_kind::send_message) return serves_many(self);
   return kind_ == io_kind::receive || kind_ == io_kind::receive_message ||
          target_.kind == transport::file;
 }
@@ -72,17 +83,38 @@ WEFT_INLINE bool io_call::read_cached(worker& self) noexcept {
   return cached > 0 && conclude(static_cast<int>(cached));
 }
 
+WEFT_INLINE int io_call::delegate(worker& self, blocking_job& work, wait& waiter) noexcept {
+  request.waiter = &waiter;
+  // Not under the descriptor's lock, as it may start a thread. So a close may come in between.
+  if (const int refusal = blocking_pool_of(self).submit(work, waiter)) return refusal;
+  guard held = target_.hold(&self);
+  if (!entered_) return 0;  // The job has run, and left.
+  threads = &blocking_pool_of(self);
+  job = &work;
+  if (target_.closed && recall_job()) held.wake(waiter);
+  return 0;
+}
+
+WEFT_INLINE bool io_call::recall(worker& self) noexcept {
+  const guard held = target_.hold(&self);
+  return recall_job();
+}
+
 WEFT_INLINE bool io_call::offload(worker& self) noexcept {
-  struct job final : blocking_job {
-    explicit job(io_call& its_call) noexcept : call(its_call) {}
+  struct transfer final : blocking_job {
+    explicit transfer(io_call& its_call) noexcept : call(its_call) {}
     void run() noexcept override { call.request.result = call.perform(); }
     io_call& call;
   };
-  if (!enter(target_.hold(&self))) return true;
+  {
+    const guard held = target_.hold(&self);
+    job = nullptr;  // The one before is about to be deleted.
+    if (!enter(held)) return true;
+  }
   request.kind = kind_;
-  job_.reset(new (std::nothrow) job(*this));
+  job_.reset(new (std::nothrow) transfer(*this));
   wait& waiter = *static_cast<wait*>(request.waiter);
-  status_ = static_cast<std::int16_t>(job_ ? blocking_pool_of(self).submit(*job_, waiter) : ENOMEM);
+  status_ = static_cast<std::int16_t>(job_ ? delegate(self, *job_, waiter) : ENOMEM);
   return status_ != 0;
 }
 
@@ -98,6 +130,10 @@ WEFT_INLINE bool io_call::submit(worker& self, bool as_poll) noexcept {
   // Under the descriptor's lock, so that a close either comes first or finds the request.
   const guard held = target_.hold(&self);
   if (!enter(held)) return true;
+  if (target_.is_tcp && self.io->stamp() != 0) {
+    if (target_.edges.identity == 0) target_.edges.identity = draw_stamp();
+    request.edges = &target_.edges;
+  }
   ring = &self;
   const own_hold inside(self.lock);
   self.io->submit(request);
@@ -110,17 +146,25 @@ WEFT_INLINE int io_call::perform() noexcept {
   return target_.perform(request);
 }
 
+WEFT_INLINE int io_call::perform_on(const worker& self) noexcept {
+  const std::uint64_t stamp = self.io->stamp();
+  const int result = perform();
+  if (kind_ == io_kind::receive && (result == -EAGAIN || is_short(result)))
+    target_.edges.empty_at = stamp;
+  return result;
+}
+
 WEFT_INLINE bool io_call::conclude(int result) noexcept {
   if (result == -EAGAIN || result == -EINTR) return false;
   request.result = result;
   status_ = static_cast<std::int16_t>(result < 0 ? -result : 0);
   if (advances_ && result > 0) target_.position += count();
-  if (kind_ == io_kind::receive) target_.drained = result > 0 && count() < request.size;
+  if (kind_ == io_kind::receive) target_.drained = is_short(result);
   return true;
 }
 
-WEFT_INLINE bool io_call::try_directly(worker* self) noexcept {
-  return !enter(self) || conclude(perform());
+WEFT_INLINE bool io_call::try_directly(worker& self) noexcept {
+  return !enter(&self) || conclude(perform_on(self));
 }
 
 WEFT_INLINE bool io_call::begin(worker& self, wait& waiter, bool expect_wait) noexcept {
@@ -131,15 +175,21 @@ WEFT_INLINE bool io_call::begin(worker& self, wait& waiter, bool expect_wait) no
   request.waiter = &waiter;
   request.expect_wait = expect_wait;
   if (read_cached(self)) return true;
-  if (uses_ring(self)) return submit(self, false);
+  if (uses_ring(self)) {
+    // Datagrams queue up on one socket, and the ring would take only one in each round.
+    if (kind_ == io_kind::receive_message && !std::exchange(request.expect_wait, true) &&
+        try_directly(self))
+      return true;
+    return submit(self, false);
+  }
   if (uses_thread(self)) return offload(self);
-  return (!expect_wait && try_directly(&self)) || submit(self, true);
+  return (!expect_wait && try_directly(self)) || submit(self, true);
 }
 
 WEFT_INLINE bool io_call::resume(worker& self) noexcept {
   int result = request.result;
   const bool cancelled = result == -ECANCELED;  // By us, by a close, or by the kernel unasked.
-  if (request.kind != kind_ && result >= 0) result = perform();
+  if (request.kind != kind_ && result >= 0) result = perform_on(self);
   if (!cancelled && conclude(result)) return true;
   if (!interrupted_ && uses_thread(self)) return offload(self);
   if (!interrupted_) return submit(self, result == -EAGAIN || !uses_ring(self));
@@ -149,11 +199,7 @@ WEFT_INLINE bool io_call::resume(worker& self) noexcept {
 
 WEFT_INLINE void io_call::interrupt(worker& self) noexcept {
   interrupted_ = true;
-  if (job_ && blocking_pool_of(self).withdraw(*job_, false) == blocking_pool::recall::removed) {
-    job_.reset();
-    request.result = -ECANCELED;
-    wake(&self, *static_cast<wait*>(request.waiter));
-  }
+  if (job_ && recall(self)) wake(&self, *static_cast<wait*>(request.waiter));
   if (ring == nullptr) return;
   const visit inside(*ring, &self);  // The task may have been stolen since it submitted.
   ring->io->cancel(request);

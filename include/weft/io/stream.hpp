@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <utility>
 #include <weft/io/bytes.hpp>
@@ -63,10 +64,14 @@ class stream_base : public descriptor_owner {
   }
 
   /// Allows writes again after a `write_all` was cut short, and gives how many of its bytes went
-  /// out. Gives 0 if none did, in which case writes were never barred.
-  std::size_t resume_writes() {
-    const guard held = handle_->hold(current_worker());
-    return std::exchange(handle_->torn_after, 0);
+  /// out, whichever task made it. Gives 0 if writes are not barred.
+  std::size_t resume_writes() { return mend(std::nullopt); }
+
+  /// For a stream with several writers: the same if the write that was cut short began with
+  /// `first_piece`, by address. Otherwise it gives 0, and leaves the bar to that write's owner.
+  template <byte_range Bytes>
+  std::size_t resume_writes(Bytes&& first_piece) {
+    return mend(tear::origin_of(std::ranges::data(first_piece)));
   }
 
   /// Waits for earlier writes, then lets the other side read the end. A socket can still be read;
@@ -77,6 +82,12 @@ class stream_base : public descriptor_owner {
 
  protected:
   using descriptor_owner::descriptor_owner;
+
+ private:
+  std::size_t mend(std::optional<tear::origin> only) {
+    const guard held = handle_->hold(current_worker());
+    return handle_->torn.mend(only);
+  }
 };
 
 }  // namespace detail

@@ -31,7 +31,7 @@ class stream_link : immovable {
   /// Describes an operation on the stream as it is now, which need not be the one `current` used.
   virtual std::string describe_afresh() = 0;
 
-  /// The stream's, if it has that.
+  /// The stream's, if it has that; for the latest write alone, if it can tell.
   virtual std::optional<std::size_t> resume_writes() = 0;
 
   operation* current = nullptr;  // It stays after its end, to name the stream in an error.
@@ -64,6 +64,7 @@ class link_to final : public stream_link {
     current = arm = nullptr;
     met_tear = false;
     held_.reset();
+    bytes_ = bytes;
     current = &held_.emplace(stream_, bytes).made;
     if constexpr (std::derived_from<held, selectable>) arm = &held_->made;
   }
@@ -96,12 +97,18 @@ class link_to final : public stream_link {
   }
 
   std::optional<std::size_t> resume_writes() override {
-    if constexpr (Writes && requires { stream_.resume_writes(); }) return stream_.resume_writes();
-    return std::nullopt;
+    if constexpr (Writes && requires { stream_.resume_writes(bytes_); }) {
+      return stream_.resume_writes(bytes_);
+    } else if constexpr (Writes && requires { stream_.resume_writes(); }) {
+      return stream_.resume_writes();
+    } else {
+      return std::nullopt;
+    }
   }
 
  private:
   Stream& stream_;
+  std::span<const std::byte> bytes_;  // Of the latest operation. They may be gone.
   slot<holder> held_;
 };
 
@@ -130,6 +137,8 @@ class linked_operation : public Base {
   }
 
   bool withdraw(worker& self) noexcept override {
+    const timer* its_own = link_.current->alarm();
+    if (its_own == nullptr || !its_own->fired) interrupted_ = true;
     if (!link_.current->abort(self)) return false;
     link_.busy = false;
     failure_ = link_.outcome();  // The stream may have a timeout of its own.
@@ -173,6 +182,12 @@ class linked_operation : public Base {
     return true;
   }
 
+  /// Steps that end at once could go on for ever, as when a TLS peer sends only empty records.
+  /// With the budget emptied, a socket's next read goes through the reactor, and so gives way.
+  static void spend_on_step(worker& self) noexcept {
+    if (self.budget > 0 && self.spend()) self.budget = 0;
+  }
+
   /// Ends the stream's operation. False if it failed.
   bool absorb(std::int16_t ended) {
     this->status = ended;
@@ -192,7 +207,12 @@ class linked_operation : public Base {
 
  private:
   bool proceed(worker& self) {
-    while (make_next()) {
+    for (bool again = false; make_next(); again = true) {
+      if (interrupted_) {
+        this->status = wait::aborted;
+        break;
+      }
+      if (again) spend_on_step(self);
       if (!link_.start(self)) return false;
       if (!absorb(link_.outcome())) break;
     }
@@ -202,6 +222,7 @@ class linked_operation : public Base {
   const char* action_;
   std::exception_ptr error_;
   std::int16_t failure_ = 0;
+  bool interrupted_ = false;  // No further step starts, since each might beat its cancel.
 };
 
 }  // namespace weft::detail

@@ -51,6 +51,7 @@ class output_operation : public operation {
 
   io_call call_;
   std::span<iovec> pieces_;
+  tear::origin origin_ = 0;
   msghdr message_;
   goal goal_;
   bool queued_ = false;

@@ -8,6 +8,7 @@ namespace weft::detail {
 
 WEFT_INLINE bool output_operation::begin(worker& self, std::span<iovec> pieces) noexcept {
   pieces_ = pieces;
+  if (!pieces.empty()) origin_ = tear::origin_of(pieces.front().iov_base);
   descriptor_state& target = call_.target();
   {
     const guard held = target.hold(&self);
@@ -25,7 +26,7 @@ WEFT_INLINE bool output_operation::begin(worker& self, std::span<iovec> pieces) 
 WEFT_INLINE void output_operation::admit(const guard& held) noexcept {
   if (!call_.enter(held)) {
     status = call_.status();
-  } else if (call_.target().torn_after != 0 && goal_ != goal::shut_down) {
+  } else if (call_.target().torn && goal_ != goal::shut_down) {
     status = status_of(errc::torn_write);
   }
 }
@@ -102,7 +103,7 @@ WEFT_INLINE bool output_operation::end_turn(worker& self) noexcept {
   bool last = false;
   {
     guard held = target.hold(&self);
-    if (torn) target.torn_after = written_;
+    if (torn) target.torn = {origin_, written_};
     wait* successor = target.writers.take();
     target.writing = successor != nullptr;
     if (successor != nullptr) held.wake(*successor);

@@ -131,14 +131,14 @@ class shared_listener;
 template <class Stream>
 class listener_base : public socket_base<descriptor_owner> {
  public:
+  listener_base() = default;
+  explicit listener_base(descriptor_handle handle) noexcept : socket_base(std::move(handle)) {}
+
   /// Waits for a connection. A `select` arm. If it is cancelled or times out, the connection stays
   /// for the next call. It can fail for a while with `EMFILE`, which `serve` rides out.
   [[nodiscard("await it")]] accept_operation<Stream> accept() {
     return accept_operation<Stream>(*handle_);
   }
-
- protected:
-  using socket_base::socket_base;
 
  private:
   friend shared_listener<Stream>;

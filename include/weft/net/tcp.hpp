@@ -80,14 +80,16 @@ class tcp_stream : public detail::socket_stream {
   friend detail::accept_operation<tcp_stream>;
 
   explicit tcp_stream(detail::descriptor_handle handle) noexcept
-      : socket_stream(std::move(handle)) {}
+      : socket_stream(std::move(handle)) {
+    handle_.get()->is_tcp = true;
+  }
   static tcp_stream accepted(detail::system_calls& calls, int fd, const detail::socket_name& peer);
 };
 
 /// Accepts TCP connections.
 class tcp_listener : public detail::listener_base<tcp_stream> {
  public:
-  tcp_listener() = default;
+  using listener_base::listener_base;
 
   /// Listens on an `address` or on "host:port". ":port" is every interface, over IPv6 and IPv4, and
   /// port 0 picks a free one. A name other than "localhost" is looked up on the calling thread.
@@ -101,10 +103,6 @@ class tcp_listener : public detail::listener_base<tcp_stream> {
 
   /// With the port that the system chose. It is remembered after a close.
   address local_address() const { return detail::ip_socket_state::of(handle_); }
-
- private:
-  explicit tcp_listener(detail::descriptor_handle handle) noexcept
-      : listener_base(std::move(handle)) {}
 };
 
 }  // namespace weft

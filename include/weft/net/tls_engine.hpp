@@ -15,6 +15,7 @@
 #include <string_view>
 #include <system_error>
 #include <weft/io/byte_queue.hpp>
+#include <weft/io/tear.hpp>
 #include <weft/net/tls_context.hpp>
 
 namespace weft::detail {
@@ -48,7 +49,14 @@ class tls_engine : immovable {
 
   /// Makes every later call fail with `error`.
   void stop(std::error_code error) noexcept;
-  bool has_failed() noexcept;
+  /// Whether it has failed, or a write is torn.
+  bool is_broken() noexcept;
+
+  /// It keeps the record of a torn write, since any thread may `mend` that.
+  void note_tear(tear torn) noexcept;
+  std::size_t mend(std::optional<tear::origin> only) noexcept;
+  /// Throws `errc::torn_write` if there is a tear.
+  void require_whole();
 
   /// Such as "TLS read from example.org".
   std::string describe(const char* action, const char* preposition) const;
@@ -71,6 +79,7 @@ class tls_engine : immovable {
   byte_queue* input_ = nullptr;
   byte_queue output_{output_capacity};
   std::error_code error_;
+  tear torn_;
   std::unique_ptr<SSL, openssl_deleter<::SSL_free>> ssl_;
 };
 

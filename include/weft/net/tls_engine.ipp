@@ -196,9 +196,24 @@ WEFT_INLINE void tls_engine::stop(std::error_code error) noexcept {
   error_ = error;
 }
 
-WEFT_INLINE bool tls_engine::has_failed() noexcept {
+WEFT_INLINE bool tls_engine::is_broken() noexcept {
   const hold held(mutex_);
-  return static_cast<bool>(error_);
+  return error_ || torn_;
+}
+
+WEFT_INLINE void tls_engine::note_tear(tear torn) noexcept {
+  const hold held(mutex_);
+  torn_ = torn;
+}
+
+WEFT_INLINE std::size_t tls_engine::mend(std::optional<tear::origin> only) noexcept {
+  const hold held(mutex_);
+  return torn_.mend(only);
+}
+
+WEFT_INLINE void tls_engine::require_whole() {
+  const hold held(mutex_);
+  if (torn_) throw std::system_error(errc::torn_write, describe("write", "to"));
 }
 
 }  // namespace weft::detail

@@ -13,6 +13,7 @@
 #include <utility>
 #include <weft/core/task.hpp>
 #include <weft/io/buffered_reader.hpp>
+#include <weft/io/io_operation.hpp>
 #include <weft/net/tls_engine.hpp>
 #include <weft/sync/mutex.hpp>
 
@@ -44,9 +45,9 @@ class tls_session : immovable {
   tls_read read(std::span<std::byte> target) { return {input_, engine, target}; }
   /// Without `all` it writes one batch. It uses `pieces` up.
   task<std::size_t> write(byte_pieces pieces, bool all);
-  std::size_t resume_writes() noexcept;
   task<> shutdown_write();
-  task<> close();
+  /// If the task is dropped or never starts, `fallback` still closes the transport.
+  task<> close(close_operation fallback);
 
   tls_engine engine;
 
@@ -63,8 +64,9 @@ class tls_session : immovable {
 
  private:
   task<> send_goodbye();
+  void note_tear(tear torn) noexcept;
 
-  published<std::size_t> torn_after_;  // As a descriptor's. Only `resume_writes` needs no turn.
+  bool was_torn_ = false;  // Under the turn. Until then, no write need ask the engine.
   mutex write_turn_;
   byte_queue output_{tls_engine::output_capacity};  // Under the turn.
 };

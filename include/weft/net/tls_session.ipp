@@ -50,10 +50,16 @@ WEFT_INLINE task<> tls_session::shake_hands() {
   std::rethrow_exception(failure);
 }
 
+WEFT_INLINE void tls_session::note_tear(tear torn) noexcept {
+  was_torn_ = true;
+  engine.note_tear(torn);
+}
+
 WEFT_INLINE task<std::size_t> tls_session::write(byte_pieces pieces, bool all) {
   const mutex::guard turn = co_await write_turn_.lock();
-  if (torn_after_ != 0) throw std::system_error(errc::torn_write, engine.describe("write", "to"));
+  if (was_torn_) engine.require_whole();
   if (output_.size() > 0) co_await send(output_);
+  const tear::origin origin = pieces.empty() ? 0 : tear::origin_of(pieces.front().data());
   std::size_t taken = 0;
   try {
     do {
@@ -62,22 +68,16 @@ WEFT_INLINE task<std::size_t> tls_session::write(byte_pieces pieces, bool all) {
     } while (all && !pieces.empty());
   } catch (const cancelled&) {
     if (!all && taken > 0) co_return taken;
-    torn_after_ = taken;
+    note_tear({origin, taken});
     throw;
   } catch (const std::system_error& error) {
     // Where either end has gone, later writes had better say that.
     const bool gone = error.code() == std::errc::broken_pipe ||
                       error.code() == std::errc::connection_reset || error.code() == errc::closed;
-    if (!gone) torn_after_ = taken;
+    if (!gone) note_tear({origin, taken});
     throw;
   }
   co_return taken;
-}
-
-WEFT_INLINE std::size_t tls_session::resume_writes() noexcept {
-  const std::size_t taken = torn_after_;
-  if (taken != 0) torn_after_ = 0;
-  return taken;
 }
 
 WEFT_INLINE task<> tls_session::send_goodbye() {
@@ -96,10 +96,10 @@ WEFT_INLINE task<> tls_session::shutdown_write() {
   }
 }
 
-WEFT_INLINE task<> tls_session::close() {
+WEFT_INLINE task<> tls_session::close([[maybe_unused]] close_operation fallback) {
   std::exception_ptr failure;
   // After an unfinished write there is no `close_notify`, so the peer sees the truncation.
-  if (const auto turn = write_turn_.try_lock(); turn && torn_after_ == 0 && !engine.has_failed()) {
+  if (const auto turn = write_turn_.try_lock(); turn && !engine.is_broken()) {
     const bool owes_data = output_.size() > 0;
     try {
       co_await send_goodbye();

@@ -38,6 +38,18 @@ task<std::size_t> tls_write_some(tls_session& session, Kept kept) {
   co_return co_await session.write(byte_pieces(&piece, 1), false);
 }
 
+/// What closes the descriptor at the bottom of `stream` when it is dropped, if there is one.
+template <class Stream>
+close_operation socket_closer(Stream& stream) {
+  if constexpr (std::derived_from<Stream, descriptor_owner>) {
+    return static_cast<descriptor_owner&>(stream).close();
+  } else if constexpr (requires { stream.transport(), stream.close(); }) {
+    return socket_closer(stream.transport());
+  } else {
+    return close_operation(nullptr);
+  }
+}
+
 }  // namespace detail
 
 /// TLS over any stream, which it owns, or borrows if `Stream` is a reference. One read may overlap
@@ -97,14 +109,23 @@ class tls_stream {
 
   /// Allows writes again after a `write_all` was cut short, and gives how many of its bytes were
   /// encrypted. Those not yet sent lead the next write, even an empty one, or `shutdown_write`.
-  std::size_t resume_writes() { return session().resume_writes(); }
+  std::size_t resume_writes() { return session().engine.mend(std::nullopt); }
+
+  /// The same, but only if the write that was cut short began with `first_piece`, as on a socket.
+  template <byte_range Bytes>
+  std::size_t resume_writes(Bytes&& first_piece) {
+    return session().engine.mend(detail::tear::origin_of(std::ranges::data(first_piece)));
+  }
 
   /// Waits for earlier writes, sends `close_notify` and ends the stream's writing. Reads go on.
   task<> shutdown_write() { return session().shutdown_write(); }
 
   /// Sends `close_notify`, unless a write is pending or torn, and closes the stream. That can wait
-  /// for a peer that does not read; a cancel then still closes. Closing twice is harmless.
-  task<> close() { return session().close(); }
+  /// for a peer that does not read; a cancel then still closes. Closing twice is harmless. If it is
+  /// dropped, or awaited in a cancelled scope, it sends nothing but still closes a socket.
+  [[nodiscard("await it, or the peer sees a truncation")]] task<> close() {
+    return session().close(detail::socket_closer(transport()));
+  }
 
   /// The protocol that ALPN chose, or an empty one.
   std::string_view alpn() const {

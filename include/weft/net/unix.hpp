@@ -89,7 +89,7 @@ class unix_stream : public detail::socket_stream {
 /// Accepts connections on a Unix-domain socket.
 class unix_listener : public detail::listener_base<unix_stream> {
  public:
-  unix_listener() = default;
+  using listener_base::listener_base;
 
   /// Creates the socket at `path`, and fails with `EADDRINUSE` if something is there. Closing does
   /// not remove the file. Only `options.backlog` applies. Throws `std::system_error`.
@@ -100,10 +100,6 @@ class unix_listener : public detail::listener_base<unix_stream> {
 
   /// Its path.
   std::string local_address() const { return handle_->name(); }
-
- private:
-  explicit unix_listener(detail::descriptor_handle handle) noexcept
-      : listener_base(std::move(handle)) {}
 };
 
 }  // namespace weft

@@ -13,6 +13,7 @@
 #include <weft/detail/base/list.hpp>
 #include <weft/detail/base/published.hpp>
 #include <weft/detail/base/time.hpp>
+#include <weft/detail/reactor/edges.hpp>
 
 namespace weft::detail {
 
@@ -40,6 +41,8 @@ struct io_request {
   std::uint32_t size = 0;
   void* data = nullptr;
   std::uint64_t offset = current_position;
+  // If set, a poll for POLLIN may go by it, and may then end when there is nothing to read.
+  const edge_record* edges = nullptr;
   void* waiter = nullptr;  // The submitter's; the reactor does not look at it.
   int result = 0;          // As the system call's, with errors negated.
 
@@ -59,6 +62,9 @@ class reactor : immovable {
 
   /// If false, only `io_kind::poll` may be submitted. Any thread.
   bool performs_io() const noexcept { return performs_io_; }
+
+  /// The latest that it has drawn (see edges.hpp), or 0 if it does not go by edges. Any thread.
+  std::uint64_t stamp() const noexcept { return stamp_.load(std::memory_order_acquire); }
 
   /// How many requests have been submitted and not handed back. Any thread.
   std::uint64_t outstanding() const noexcept { return submitted_ - completed_; }
@@ -165,6 +171,7 @@ class reactor : immovable {
   request_list queued_;
   request_list to_cancel_;
   published<bool> unsent_;  // Whether either list may hold something.
+  published<std::uint64_t> stamp_;
 
  private:
   request_list in_kernel_;
