@@ -62,6 +62,9 @@ namespace {
 std::atomic<long> allocation_fuse = 0;
 std::atomic<long> live_allocations = 0;
 
+/// A busy machine can stall any worker, and the report's allocations would count as the test's.
+weft::options unreported(unsigned workers) { return {.workers = workers, .stall_threshold = 0s}; }
+
 }  // namespace
 
 void* operator new(std::size_t size, const std::nothrow_t& /*tag*/) noexcept {
@@ -89,7 +92,7 @@ TEST_CASE("an allocation that fails at any point reaches the caller and leaks no
     const long before = live_allocations;
     bool thrown = false;
     {
-      weft::executor ex({.workers = 2});  // A new one, as its caches would hide allocations.
+      weft::executor ex(unreported(2));  // A new one, as its caches would hide allocations.
       ex.run(weft::spawn_options{.worker = 0}, weft::yield());
       ex.run(weft::spawn_options{.worker = 1}, weft::yield());
       allocation_fuse = failures + 1;
@@ -109,7 +112,7 @@ TEST_CASE("an allocation that fails at any point reaches the caller and leaks no
 }
 
 TEST_CASE("spawning, yielding and timing out allocate nothing in the steady state") {
-  weft::run({.workers = 1}, []() -> task<> {
+  weft::run(unreported(1), []() -> task<> {
     long fuse_when_warm = 0;
     for (int round = 0; round < 100; ++round) {
       if (round == 1) fuse_when_warm = allocation_fuse;

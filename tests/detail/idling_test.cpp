@@ -103,23 +103,3 @@ TEST_CASE("a tiny task now and then wakes no other worker, and lets the watcher 
   CHECK(sleeps_of_others(pool) == before);
   CHECK(pool.pool().watch.due() == weft::detail::never);
 }
-
-// In other builds a hand-off takes so long that the scheduler tries the pair on two workers.
-#if defined(__OPTIMIZE__) && !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__) && \
-    !WEFT_HAS_FEATURE(address_sanitizer) && !WEFT_HAS_FEATURE(thread_sanitizer)
-TEST_CASE("a relay between two tasks does not wake a worker for each hand-off") {
-  constexpr int hand_offs = 100'000;
-  const weft::channel<int> line;
-  const auto give = [&]() -> task<> {
-    for (int round = 0; round < hand_offs; ++round) co_await line.send(round);
-  };
-  const auto take = [&]() -> task<> {
-    for (int round = 0; round < hand_offs; ++round) co_await line.recv();
-  };
-  weft::executor ex(undisturbed(4));
-  ex.run(weft::when_all(give, take));
-  std::uint64_t sleeps = 0;
-  for (const auto& worker : ex.pool().workers) sleeps += worker->counters.sleeps;
-  CHECK(sleeps < hand_offs / 20);
-}
-#endif

@@ -93,7 +93,7 @@ TEST_CASE("completions that overflow their queue all arrive, and the worker can 
     for (auto& each : all) reads.push_back(read_a_byte(each.near));
     auto readers = ex.spawn(weft::when_all(reads));
     ex.run(until_pending(all.size()));
-    std::this_thread::sleep_for(1ms);
+    until_threads_sleep();
 
     flag busy, sent;
     auto hog = ex.spawn([&]() -> task<> {
@@ -108,7 +108,7 @@ TEST_CASE("completions that overflow their queue all arrive, and the worker can 
     sent.set();
     readers.get();
     hog.get();
-    std::this_thread::sleep_for(2ms);
+    until_threads_sleep();
     CHECK(ex.run(at_once(1)) == 1);
   }
 }
@@ -316,7 +316,7 @@ TEST_CASE("a forked child inherits no descriptor over exec, and leaves its paren
   const auto pair = unix_ends();
   auto reader = ex->spawn(read_some(ends.near));
   ex->run(until_pending(1));
-  std::this_thread::sleep_for(5ms);  // A sanitizer's allocator must not be locked at the fork.
+  until_threads_sleep();  // A sanitizer's allocator must not be locked at the fork.
 
   CHECK(inherited() == before);
   const child_result child = run_in_child([&] {

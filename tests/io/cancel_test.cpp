@@ -132,7 +132,7 @@ TEST_CASE("a read is cancelled from another worker, and from a thread while work
   for (const bool from_a_worker : {true, false}) {
     auto reader = ex.spawn({.worker = 0}, read_some(ends.near));
     ex.run(until_pending(1));
-    std::this_thread::sleep_for(2ms);
+    until_threads_sleep();
     const auto cancel = [&]() -> task<> { co_return reader.cancel(); };
     from_a_worker ? ex.spawn({.worker = 1}, cancel).get() : reader.cancel();
     CHECK(ended_by_cancellation(reader));

@@ -89,7 +89,14 @@ TEST_CASE("a cancelled serve closes its listener, and lets handlers drain") {
 TEST_CASE("serve cancels the handlers that outlast its grace") {
   weft::run([]() -> task<> {
     auto listener = tcp_listener::bind("127.0.0.1:0");
-    tcp_stream client = co_await tcp_stream::connect(listener.local_address());
+    auto server = weft::spawn(weft::serve(listener, echo, {.grace = 1ms}));
+    tcp_stream client = co_await served_client(listener);
+    server.cancel();
+    co_await server.finished();
+    co_await client.hung_up();
+
+    listener = tcp_listener::bind("127.0.0.1:0");
+    client = co_await tcp_stream::connect(listener.local_address());
     const auto error =
         co_await error_of(weft::with_timeout(5ms, weft::serve(listener, echo, {.grace = 1ms})));
     EXPECT(error == weft::errc::deadline && !listener.is_open());
@@ -129,7 +136,9 @@ TEST_CASE("serve ends when its listener is closed or released while it is at its
 
 TEST_CASE("serve rides out a lack of descriptors without spinning") {
   const child_result child = run_in_child([] {
-    weft::run(undisturbed(2), []() -> task<> {
+    weft::options chosen = undisturbed(2);
+    chosen.stall_threshold = 0s;
+    weft::run(chosen, []() -> task<> {
       auto listener = tcp_listener::bind("127.0.0.1:0");
       auto server = weft::spawn(weft::serve(listener, echo));
       tcp_stream early = co_await served_client(listener);
@@ -146,6 +155,7 @@ TEST_CASE("serve rides out a lack of descriptors without spinning") {
       const auto name = listener.local_address().native();
       for (const int client : clients) EXPECT(::connect(client, name.get(), name.size) == 0);
 
+      while (::lseek(STDERR_FILENO, 0, SEEK_CUR) == 0) co_await weft::sleep(1ms);  // Its complaint.
       const std::clock_t start = std::clock();
       co_await weft::sleep(300ms);
       EXPECT(std::clock() - start < CLOCKS_PER_SEC / 7);

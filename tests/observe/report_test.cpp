@@ -169,6 +169,7 @@ TEST_CASE("a wait for a timer, I/O or a blocking call is no deadlock, and wakes 
     if (kind == "blocking") co_await weft::blocking([&] { released.block(); });
   });
   dump_of_waiting(ex, kind == "nothing" ? 0 : 1);
+  until_threads_sleep();  // A worker that has yet to start would count as being at rest.
   eventually([&] { return is_at_rest(ex); });
   const long before = sleeps_of_other_threads();
   std::this_thread::sleep_for(30ms);

@@ -83,10 +83,13 @@ TEST_CASE("each group has its own counts") {
 
 TEST_CASE("the histograms see long slices, and the delay that they cause") {
   weft::executor ex(quiet(1));
-  const auto slow = []() -> task<> {
-    // Sampling starts at the watcher's first tick, however late the system lets that be.
-    for (int round = 0; round < 5 || weft::this_executor().stats().slice_length.count < 15;
-         ++round) {
+  // Sampling starts at the watcher's first tick, however late the system lets that be.
+  const auto has_samples = [&] {
+    const weft::executor_stats so_far = ex.stats();
+    return so_far.slice_length.count >= 15 && so_far.scheduling_delay.count >= 10;
+  };
+  const auto slow = [&]() -> task<> {
+    for (int round = 0; round < 5 || !has_samples(); ++round) {
       std::this_thread::sleep_for(1100us);
       co_await weft::yield();
     }

@@ -19,6 +19,11 @@ using weft::task;
 
 namespace {
 
+/// Any output is a failure, and a busy machine can make a task seem stalled or deadlocked.
+weft::options unreported(unsigned workers) {
+  return {.workers = workers, .stall_threshold = {}, .deadlock_delay = {}};
+}
+
 task<int> one() { co_return 1; }
 
 task<int> depth_of(int levels) {
@@ -28,7 +33,7 @@ task<int> depth_of(int levels) {
 
 bool stack_use_is_bounded() {
   constexpr int rounds = 2'000'000;
-  return weft::run({.workers = 1}, []() -> task<bool> {
+  return weft::run(unreported(1), []() -> task<bool> {
     int total = 0;
     for (int round = 0; round < rounds; ++round) total += co_await one();
     const int depth = co_await depth_of(100'000);
@@ -37,7 +42,7 @@ bool stack_use_is_bounded() {
 }
 
 bool thread_locals_are_read_afresh() {
-  weft::options chosen{.workers = 2};
+  weft::options chosen = unreported(2);
   chosen.knobs.scatter = true;
   weft::executor ex(chosen);
   std::array<long, 2> threads{};
@@ -80,7 +85,7 @@ bool a_frame_may_be_resumed_while_it_suspends() {
       slot = nullptr;
     }
   });
-  weft::executor ex({.workers = 2});
+  weft::executor ex(unreported(2));
   int intact = 0;
   for (int round = 0; round < rounds; ++round) {
     intact += ex.run([&, round]() -> task<int> {

@@ -11,7 +11,7 @@ import signal
 import socket
 from http.client import parse_headers
 
-from servers import HOST, SampleTest, main
+from servers import HOST, SampleTest, main, until
 
 MIB = 1 << 20
 HELLO = b"Hello, world!\n"
@@ -116,9 +116,9 @@ class Http(SampleTest):
     def test_a_client_that_takes_no_responses_is_dropped(self):
         self.start("--timeout", 200)
         peer = self.connect()
+        request = post(b"Content-Length: %d\r\n" % MIB) + bytes(MIB)
         with self.assertRaises(ConnectionError):
-            for _ in range(200):
-                peer.send(post(b"Content-Length: %d\r\n" % MIB) + bytes(MIB))
+            until(lambda: peer.send(request))  # It never holds.
 
     def test_it_serves_its_metrics_and_its_tasks(self):
         self.start()

@@ -11,6 +11,8 @@ import unittest
 
 PATIENCE = 60  # Seconds. Only a failing test waits this long.
 HOST = "127.0.0.1"
+# A busy machine can stall any worker, so these reports say nothing about a sample.
+STALL_REPORT = re.compile(rb"^weft: stall: .*\n(    .*\n)*", re.M)
 
 
 def run(*command, **options):
@@ -70,7 +72,7 @@ class SampleTest(unittest.TestCase):
         self.errors.seek(0)
         said = self.errors.read()
         self.assertEqual(status, 0, said)
-        return said
+        return STALL_REPORT.sub(b"", said)
 
     def connect(self):
         peer = Peer(socket.create_connection((HOST, self.port), PATIENCE))

@@ -81,6 +81,28 @@ TEST_CASE("steal attempts, seizures and wake-ups per task grow no faster than th
   }
 }
 
+TEST_CASE("a relay between two tasks gathers on one worker, and wakes no other for a hand-off") {
+  constexpr std::uint64_t hand_offs = 50'000;
+  // On real threads this would hold only where the machine and the build are fast enough.
+  const sim_options chosen{.seed = 1, .workers = 4, .turn_time = 100ns, .shuffle = false};
+  std::uint64_t crossings = 0;
+  const executor_stats stats = simulate(chosen, [&]() -> task<executor_stats> {
+    const channel<unsigned> line;
+    const auto take = [&]() -> task<> {
+      while (const auto from = co_await line.recv()) crossings += *from != this_worker() ? 1 : 0;
+    };
+    const auto start_taker = [&]() -> task<join_handle<>> { co_return spawn(take); };
+    auto taker = co_await run_on(3, start_taker);
+    for (std::uint64_t round = 0; round < hand_offs; ++round) co_await line.send(this_worker());
+    line.close();
+    co_await taker;
+    co_return this_executor().stats();
+  });
+  CHECK(crossings > 0);
+  CHECK(crossings < hand_offs / 20);
+  CHECK(stats.sleeps < hand_offs / 20);
+}
+
 TEST_CASE("print the scaling table", "[.]") {
   for (const char* name : {"burst", "recursion", "trickle"}) {
     for (const unsigned workers : {16U, 64U, 256U}) {

@@ -1,12 +1,18 @@
 #include "support/helpers.hpp"
 
+#include <unistd.h>
+
 #include <charconv>
+#include <chrono>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <filesystem>
+#include <fstream>
 #include <iterator>
 #include <mutex>
+#include <optional>
+#include <thread>
 #include <utility>
 
 namespace weft_test {
@@ -18,6 +24,20 @@ constexpr std::size_t failures_kept = 20;
 
 std::mutex failures_mutex;
 std::vector<std::string> failures;
+
+/// The other threads' counts of context switches, or nothing unless all of them sleep.
+std::optional<std::string> switches_of_sleepers() {
+  std::string switches;
+  for (const auto& thread : std::filesystem::directory_iterator("/proc/self/task")) {
+    if (thread.path().filename() == std::to_string(::gettid())) continue;
+    std::ifstream status(thread.path() / "status");
+    for (std::string line; std::getline(status, line);) {
+      if (line.starts_with("State:") && !line.starts_with("State:\tS")) return std::nullopt;
+      if (line.starts_with("voluntary_ctxt_switches:")) switches += line;
+    }
+  }
+  return switches;
+}
 
 }  // namespace
 
@@ -46,6 +66,14 @@ std::uint64_t seed() {
 std::size_t open_descriptors() {
   const auto listed = std::distance(std::filesystem::directory_iterator("/proc/self/fd"), {});
   return static_cast<std::size_t>(listed) - 1;  // The listing holds one of its own.
+}
+
+void until_threads_sleep() {
+  // One look is no snapshot: a thread may wake one that has been passed, and then sleep itself.
+  for (;; std::this_thread::sleep_for(std::chrono::microseconds(200))) {
+    const std::optional<std::string> first = switches_of_sleepers();
+    if (first && switches_of_sleepers() == first) return;
+  }
 }
 
 std::uint64_t number_from_environment(const char* name, std::uint64_t fallback) {

@@ -25,6 +25,9 @@ std::uint64_t seed();
 /// How many descriptors this process has open.
 std::size_t open_descriptors();
 
+/// Blocks until every other thread of this process has started and sleeps in the kernel.
+void until_threads_sleep();
+
 /// The value of an environment variable, or `fallback` if it is unset. Exits if it is no number.
 std::uint64_t number_from_environment(const char* name, std::uint64_t fallback);
 

@@ -57,7 +57,7 @@ TEMPLATE_TEST_CASE("enormous spans stay pending, and those in the past expire at
     CHECK_THROWS_WITH(ex.run(weft::with_timeout(span, forever)), contains("deadline passed"));
   }
   ex.run(weft::sleep(2ms));
-  std::this_thread::sleep_for(1ms);  // The worker now waits with nothing but those deadlines.
+  until_threads_sleep();  // The worker now waits with nothing but those deadlines.
   for (auto& handle : pending) {
     CHECK(!handle.done());
     handle.cancel();
