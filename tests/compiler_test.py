@@ -4,7 +4,9 @@ What only a compiler can show: the messages for common mistakes, and that the he
 works at each level of optimisation.
 """
 
+import os
 import re
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -33,7 +35,9 @@ class Compiler(unittest.TestCase):
         expected = re.findall(r"; +// error: (.+)", text)
         self.assertGreaterEqual(len(expected), 7)
 
-        report = compile_with("-fsyntax-only", "-Werror=unused-result", "-xc++", source).stderr
+        # Clang 22 files a dropped task under the second of these.
+        unused = ["-Werror=unused-result", "-Werror=unused-value"]
+        report = compile_with("-fsyntax-only", *unused, "-xc++", source).stderr
         errors = re.findall(r":\d+: (?:fatal )?error: (.+)", report)
         for cause in expected:
             named = [error for error in errors if cause in error]
@@ -43,6 +47,7 @@ class Compiler(unittest.TestCase):
 
     def check_hazards(self, *flags):
         libraries = output_of("pkg-config", "--libs", "fmt", "liburing").stdout.split()
+        libraries += shlex.split(os.environ.get("LDFLAGS", ""))
         with tempfile.TemporaryDirectory() as folder:
             program = Path(folder) / "hazards"
             built = compile_with(*flags, TESTS / "programs/hazards.cpp", *libraries, "-o", program)
