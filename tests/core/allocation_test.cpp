@@ -93,8 +93,7 @@ TEST_CASE("an allocation that fails at any point reaches the caller and leaks no
     bool thrown = false;
     {
       weft::executor ex(unreported(2));  // A new one, as its caches would hide allocations.
-      ex.run(weft::spawn_options{.worker = 0}, weft::yield());
-      ex.run(weft::spawn_options{.worker = 1}, weft::yield());
+      until_threads_sleep();
       allocation_fuse = failures + 1;
       try {
         ex.run(weft::spawn_options{.name = "a name that is too long to be kept in place"},

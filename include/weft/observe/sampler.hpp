@@ -34,11 +34,12 @@ class alignas(cache_line) sampler {
     std::uint8_t group = 0;
   };
 
-  activity& of_group(std::uint8_t id);
+  /// `picked` cannot fail, so without memory for a new group this gives the default one.
+  activity& of_group(std::uint8_t id) noexcept;
   void settle(const worker& host, nanoseconds unserved);
   void finish(probe& taken, histogram activity::* samples, nanoseconds time);
 
-  std::vector<activity> groups_;
+  std::vector<activity> groups_ = std::vector<activity>(1);
   std::uint8_t group_ = 0;  // The one that has been running since the last `settle`.
   activity settled_;
 

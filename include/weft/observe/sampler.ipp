@@ -1,13 +1,18 @@
 #pragma once
 
 #include <algorithm>
+#include <new>
 #include <weft/detail/sched/scheduler.hpp>
 #include <weft/observe/sampler.hpp>
 
 namespace weft::detail {
 
-WEFT_INLINE activity& sampler::of_group(std::uint8_t id) {
-  if (id >= groups_.size()) groups_.resize(std::size_t{id} + 1);
+WEFT_INLINE activity& sampler::of_group(std::uint8_t id) noexcept {
+  try {
+    if (id >= groups_.size()) groups_.resize(std::size_t{id} + 1);
+  } catch (const std::bad_alloc&) {
+    return groups_[0];
+  }
   return groups_[id];
 }
 
