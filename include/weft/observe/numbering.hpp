@@ -9,7 +9,6 @@
 #include <span>
 #include <string>
 #include <unordered_map>
-#include <weft/detail/base/config.hpp>
 
 namespace weft::detail {
 
@@ -28,12 +27,12 @@ class numbering {
 
   std::size_t size() const noexcept { return numbers_.size(); }
 
-  WEFT_COLD std::size_t add(const std::string& key) {
+  std::size_t add(const std::string& key) {
     const std::size_t known = find(key);
     return known != none ? known : numbers_.insert({key, size()}).first->second;
   }
 
-  WEFT_COLD std::size_t find(const std::string& key) const {
+  std::size_t find(const std::string& key) const {
     const auto found = numbers_.find(key);
     return found != numbers_.end() ? found->second : none;
   }

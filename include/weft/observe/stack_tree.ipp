@@ -8,7 +8,7 @@
 
 namespace weft::detail {
 
-WEFT_COLD WEFT_INLINE void stack_tree::examples::add(std::string_view value, std::size_t limit) {
+WEFT_INLINE void stack_tree::examples::add(std::string_view value, std::size_t limit) {
   if (has_more) return;
   for (const std::string& known : values)
     if (known == value) return;
@@ -16,7 +16,7 @@ WEFT_COLD WEFT_INLINE void stack_tree::examples::add(std::string_view value, std
   if (!has_more) values.push_back(std::string(value));
 }
 
-WEFT_COLD WEFT_INLINE std::size_t stack_tree::add(const task_view& seen) {
+WEFT_INLINE std::size_t stack_tree::add(const task_view& seen) {
   constexpr std::size_t most_names = 16;
   constexpr std::size_t most_details = 4;
   const task_block& task = seen.task;

@@ -9,7 +9,7 @@
 
 namespace weft::detail {
 
-WEFT_COLD WEFT_INLINE bool task_view::read_awaits(std::vector<std::source_location>& places) const {
+WEFT_INLINE bool task_view::read_awaits(std::vector<std::source_location>& places) const {
   constexpr std::size_t limit = 1024;
   places.clear();
   const std::source_location latest = task.location;
@@ -98,7 +98,7 @@ class task_walk : immovable {
   }
 
   /// False if it could read nothing.
-  WEFT_COLD bool read_batch(bookmark& mark) {
+  bool read_batch(bookmark& mark) {
     guard held(mark.parent->lock(), self_, guard::unbiased);
     std::optional<lock_hold> hold;
     worker* host = nullptr;
@@ -116,7 +116,7 @@ class task_walk : immovable {
   }
 
   /// False, with nothing visited, if the lock of the task's children is taken.
-  WEFT_COLD bool read_task(worker& host, task_block& task, const bookmark& mark) {
+  bool read_task(worker& host, task_block& task, const bookmark& mark) {
     using status = task_view::status;
     task_view seen{task, status::waiting, true, name_of(task) == mark.guardian_name, mark.tag};
     if (task.state == task_block::phase::active) {
