@@ -7,6 +7,7 @@
 #include <array>
 #include <new>
 #include <stdexcept>
+#include <weft/core/error.hpp>
 #include <weft/net/tls_engine.hpp>
 
 namespace weft::detail {
