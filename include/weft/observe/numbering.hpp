@@ -16,6 +16,7 @@ namespace weft::detail {
 template <class... Parts>
 std::string key_of(Parts... parts) {
   std::string key;
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): a pointer's own bytes are meant.
   (key.append(reinterpret_cast<const char*>(&parts), sizeof(Parts)), ...);
   return key;
 }
