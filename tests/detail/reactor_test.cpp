@@ -164,6 +164,7 @@ TEST_CASE("a read completes while its worker is stuck") {
 }
 
 TEST_CASE("a stuck worker's waiting read moves to an idle one, unless its task is pinned") {
+  const bool just_submitted = GENERATE(false, true);  // And so not yet in the kernel.
   weft::executor ex(undisturbed(2));
   const auto& stuck_io = *ex.pool().workers[0]->io;
   const auto& idle_io = *ex.pool().workers[1]->io;
@@ -174,12 +175,17 @@ TEST_CASE("a stuck worker's waiting read moves to an idle one, unless its task i
     flag stuck, got_it;
     auto staying = ex.spawn({.worker = 0}, [&] { return read_some(pinned.near); });
     auto hog = ex.spawn({.worker = 0}, [&]() -> task<> {
+      co_await until_pending(1);
       auto reader = weft::spawn([&]() -> task<> {
         const std::string got = co_await read_some(moving.near);
         EXPECT(got == "moved");
         got_it.set();
       });
-      co_await until_pending(2);
+      if (just_submitted) {
+        co_await weft::yield();
+      } else {
+        co_await until_pending(2);
+      }
       stranded = stuck_io.outstanding() == 2;
       stuck.set();
       got_it.block();

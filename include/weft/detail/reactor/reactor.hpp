@@ -8,6 +8,7 @@
 // a function says otherwise. That may be a rescuer, so nothing here is tied to a thread.
 
 #include <cstdint>
+#include <initializer_list>
 #include <utility>
 #include <weft/detail/base/config.hpp>
 #include <weft/detail/base/list.hpp>
@@ -111,9 +112,11 @@ class reactor : immovable {
   /// are.
   template <class Test>
   void evict(Test may_move) noexcept {
-    for (io_request* rest = in_kernel_.front(); rest != nullptr;) {
-      io_request& request = *std::exchange(rest, rest->next);
-      if (request.kind <= io_kind::receive_message && may_move(request)) cancel(request);
+    for (io_request* rest : {in_kernel_.front(), queued_.front()}) {
+      while (rest != nullptr) {
+        io_request& request = *std::exchange(rest, rest->next);
+        if (request.kind <= io_kind::receive_message && may_move(request)) cancel(request);
+      }
     }
   }
 
