@@ -24,6 +24,22 @@ $(OUT)/weft-gcc/%: weft/%.cpp $(OUT)/counters.o
 	@mkdir -p $(@D)
 	$(GCC) $(WEFT) $< $(OUT)/counters.o -o $@ -luring -lfmt $(LIBS_$*)
 
+$(OUT)/weft-compiled/%: weft/%.cpp $(OUT)/counters.o $(OUT)/libweft.o
+	@mkdir -p $(@D)
+	$(CLANG) $(WEFT) -DWEFT_COMPILED $(filter %.cpp %.o,$^) -o $@ -luring -lfmt
+
+# The whole workload, `main` included, is in one shared object and the runtime in another.
+$(OUT)/weft-shared/%: weft/%.cpp $(OUT)/counters.o $(OUT)/libweft.so
+	@mkdir -p $(@D)
+	$(CLANG) $(WEFT) -DWEFT_COMPILED -MT $@ -fPIC -shared $< -o $@.so -L$(OUT) -lweft -lfmt
+	$(CLANG) $(OUT)/counters.o $(abspath $@.so) -o $@ -Wl,-rpath,$(abspath $(OUT))
+
+$(OUT)/libweft.o: ../lib/weft.cpp
+	$(CLANG) $(WEFT) -fPIC -c $< -o $@
+
+$(OUT)/libweft.so: $(OUT)/libweft.o
+	$(CLANG) -shared $< -o $@ -luring -lfmt
+
 $(OUT)/counters.o: support/counters.cpp
 	$(GCC) $(COMMON) -O2 -c $< -o $@
 

@@ -31,6 +31,7 @@ class Case:
     quick: Parameters = field(default_factory=dict)  # Replaces parameters under --quick.
     kind: Kind = Kind.ALONE
     both_backends: bool = False
+    all_forms: bool = False  # Also the compiled form, and from a shared object.
     files: tuple[str, ...] = ()  # Inputs that the Makefile provides.
 
     @property

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from .case import Case, Kind
-from .results import WEFT, WEFT_EPOLL, WEFT_GCC
+from .results import WEFT, WEFT_EPOLL, WEFT_FORMS, WEFT_GCC
 
 SOURCES = Path(__file__).resolve().parent.parent
 OUTPUT = SOURCES.parent / "build" / "perf"
@@ -37,6 +37,8 @@ def programs_for(case: Case, outside: Mapping[str, Path]) -> list[Program]:
     programs = [Program(WEFT, OUTPUT / clang, clang), Program(WEFT_GCC, OUTPUT / gcc, gcc)]
     if case.both_backends:
         programs.append(Program(WEFT_EPOLL, OUTPUT / clang, clang, {"WEFT_BACKEND": "epoll"}))
+    for form in WEFT_FORMS if case.all_forms else ():
+        programs.append(Program(form, OUTPUT / form / case.topic, f"{form}/{case.topic}"))
     programs += [Program(peer, OUTPUT / peer, peer) for peer in case.peers if peer not in outside]
     return programs + [Program(name, path) for name, path in outside.items()]
 

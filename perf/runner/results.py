@@ -10,7 +10,8 @@ import numpy
 WEFT = "weft"
 WEFT_GCC = "weft-gcc"
 WEFT_EPOLL = "weft-epoll"
-WEFT_BUILDS = (WEFT, WEFT_GCC, WEFT_EPOLL)
+WEFT_FORMS = ("weft-compiled", "weft-shared")  # Each has a rule in the Makefile.
+WEFT_BUILDS = (WEFT, WEFT_GCC, WEFT_EPOLL, *WEFT_FORMS)
 
 
 @dataclass

@@ -1,6 +1,7 @@
 #include <malloc.h>
 
 #include <cstdint>
+#include <set>
 #include <thread>
 #include <vector>
 #include <weft/detail/sched/frame_cache.hpp>
@@ -21,9 +22,24 @@ TEST_CASE("a cached piece is large and aligned enough for every size that it is 
   }
 }
 
+#if !defined(__SANITIZE_ADDRESS__) && !WEFT_HAS_FEATURE(address_sanitizer)
+TEST_CASE("frames that are not small share no cache line") {
+  const std::size_t size = GENERATE(264U, 408U, 1000U, 4096U);
+  std::vector<void*> pieces(100);
+  std::set<std::uintptr_t> lines;
+  for (void*& piece : pieces) {
+    piece = frame_cache::allocate(nullptr, size);
+    const auto start = reinterpret_cast<std::uintptr_t>(piece);
+    lines.insert({start / weft::detail::cache_line, (start + size - 1) / weft::detail::cache_line});
+  }
+  for (void* piece : pieces) frame_cache::deallocate(nullptr, piece, size);
+  CHECK(lines.size() == 2 * pieces.size());
+}
+#endif
+
 TEST_CASE("a frame cache takes pieces from any thread, and keeps only so many") {
-  constexpr std::size_t size = 4096;
-  constexpr std::size_t kept = weft::detail::tuning::cached_bytes_per_size / size;
+  constexpr std::size_t size = 4000;  // It takes a piece of 4096 bytes.
+  constexpr std::size_t kept = weft::detail::tuning::cached_bytes_per_size / 4096;
   std::vector<void*> pieces(2 * kept);
   std::thread([&] {
     frame_cache short_lived;

@@ -9,6 +9,7 @@ suites += {
     'ring_buffer_test.cpp',
     'run_queue_test.cpp',
     'stealing_test.cpp',
+    'timer_wheel_test.cpp',
     'topology_test.cpp',
   ),
 }

@@ -72,13 +72,16 @@ def _primitives() -> Iterator[Case]:
         "semaphore shared-mutex event condition wait-group broadcast recv-many generator for-each "
         "race interval shield finally stop-token task-local run-on park"
     ).split():
-        yield Case(workload, "alone", "primitives", {"ops": 10_000}, peers=())
+        yield Case(workload, "alone", "primitives", {"ops": 10_000}, peers=(), all_forms=True)
     cheap = (Absolute(1.5),)
     yield Case("checkpoint", "alone", "primitives", {"ops": 1_000_000}, (), targets=cheap)
 
 
 def others() -> Iterator[Case]:
-    """Real parallelism, and the remaining operations on tasks."""
+    """Real parallelism, the remaining operations on tasks, and the other ways to link."""
+    for case in headline():
+        if case.variant == "w1":
+            yield replace(case, variant="forms", peers=(), targets=(), all_forms=True)
     yield from _parallelism()
     yield from _primitives()
     # Rust compiles the await of a child to nothing, so there is no ratio to hold Weft to.

@@ -1,59 +1,30 @@
 #pragma once
 
+#include <cstdint>
 #include <utility>
-#include <weft/detail/base/list.hpp>
 #include <weft/detail/base/time.hpp>
 
 namespace weft::detail {
 
 struct heap_node {
   nanoseconds deadline = never;
-  heap_node* child = nullptr;  // In the line: the node itself.
+  heap_node* child = nullptr;
   heap_node* sibling = nullptr;
   heap_node* back = nullptr;  // The parent of a first child, otherwise the sibling before.
+  std::uint16_t bucket = 0;   // See timer_wheel.hpp.
 };
 
-/// Nodes by deadline, earliest first. It never allocates, so arming a timer cannot fail.
-///
-/// Timeouts of one length arrive in order, and mostly leave without firing. They stand in a sorted
-/// line, where both take a few stores. The rest go to a pairing heap.
+/// A pairing heap, earliest deadline first. It never allocates.
 class deadline_heap {
  public:
-  heap_node* top() const noexcept {
-    heap_node* first = line_.front();
-    return first != nullptr && (root_ == nullptr || first->deadline <= root_->deadline) ? first
-                                                                                        : root_;
-  }
+  heap_node* top() const noexcept { return root_; }
 
   void insert(heap_node& node) noexcept {
-    if (!fits_in_line(node)) [[unlikely]] {
-      // A distant deadline must not close the line for good, so each misfit takes one out.
-      heap_node& last = *line_.front()->back;
-      line_.remove(last);
-      add_to_heap(last);
-      if (!fits_in_line(node)) return add_to_heap(node);
-    }
-    node.child = &node;
-    line_.push_back(node);
-  }
-
-  void remove(heap_node& node) noexcept {
-    if (node.child == &node) [[likely]]
-      return line_.remove(node);
-    remove_from_heap(node);
-  }
-
- private:
-  bool fits_in_line(const heap_node& node) const noexcept {
-    return line_.empty() || line_.front()->back->deadline <= node.deadline;
-  }
-
-  void add_to_heap(heap_node& node) noexcept {
     node.child = node.sibling = nullptr;
     root_ = meld(root_, &node);
   }
 
-  [[gnu::noinline]] void remove_from_heap(heap_node& node) noexcept {
+  [[gnu::noinline]] void remove(heap_node& node) noexcept {
     heap_node* orphans = meld_siblings(node.child);
     if (&node == root_) {
       root_ = orphans;
@@ -64,6 +35,7 @@ class deadline_heap {
     root_ = meld(root_, orphans);
   }
 
+ private:
   static heap_node* meld(heap_node* one, heap_node* other) noexcept {
     if (one == nullptr) return other;
     if (other == nullptr) return one;
@@ -88,7 +60,6 @@ class deadline_heap {
     return root;
   }
 
-  list<heap_node, &heap_node::sibling, &heap_node::back> line_;
   heap_node* root_ = nullptr;
 };
 

@@ -41,7 +41,7 @@ class adaptive_lock : immovable {
     // Pairs with `unlock`.
     for (backoff wait; locked_.exchange(true, acquire);) {
       if (own != nullptr) own->fence();  // The holder may be about to claim this worker.
-      wait.stand_back();
+      if (own == nullptr || own->takes_turns) wait.stand_back();
       while (locked_.load(relaxed)) wait.pause();
     }
     revoke_bias(own);

@@ -16,12 +16,12 @@ class family : immovable {
   using member_list = list<task_block, &task_block::next_sibling, &task_block::previous_sibling>;
 
   /// A root family.
-  family() = default;
+  family() noexcept : root_(true) {}
   /// A supervised family. `guardian` is woken when the last member has left.
   WEFT_HOT family(std::uint16_t bias, wait& guardian) noexcept
-      : lock_(bias), supervised_(true), guardian_(&guardian) {}
+      : lock_(bias), guardian_(&guardian) {}
 
-  bool supervised() const noexcept { return supervised_; }
+  bool supervised() const noexcept { return !root_; }
 
   /// Adds members under the lock, or while no other thread knows of the family.
   template <class... Block>
@@ -80,7 +80,7 @@ class family : immovable {
   void cancel_members(worker* self) noexcept;
 
   [[no_unique_address]] adaptive_lock lock_;
-  bool supervised_ = false;
+  bool root_ = false;
   bool cancelled_ = false;
   bool closed_ = false;     // Only if it is cancelled too.
   bool cut_short_ = false;  // A member ended by cancellation.

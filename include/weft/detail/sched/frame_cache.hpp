@@ -78,13 +78,18 @@ class frame_cache : immovable {
   static constexpr std::size_t small_bins = 65;
   static constexpr std::size_t largest_small = 1024;
   static constexpr std::size_t doublings = 7;
+  // A stolen frame ends up in the thief's cache, and must then share no cache line with its
+  // neighbours in memory. For the smallest frames that would cost too much of it.
+  static constexpr std::size_t largest_unpadded = 256;
+  static constexpr std::size_t padding = cache_line - 16;
 
   /// AddressSanitizer must see each frame die.
   WEFT_HOT static constexpr bool is_cached(std::size_t size) noexcept {
-    return !address_sanitizer && size <= largest_small << doublings;
+    return !address_sanitizer && size + padding <= largest_small << doublings;
   }
 
   WEFT_HOT static constexpr std::size_t index_of(std::size_t size) noexcept {
+    if (size > largest_unpadded) size += padding;
     if (size <= largest_small) return (std::max<std::size_t>(size, 16) + 7) / 16;
     const auto doubling =
         static_cast<std::size_t>(63 - std::countl_zero((size - 1) / largest_small));

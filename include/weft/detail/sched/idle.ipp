@@ -35,8 +35,10 @@ WEFT_INLINE bool search(worker& self) noexcept {
   thief hunt(self);
   // A worker that has just sent a message mostly gets its answer before the first look.
   nanoseconds next_look = spin ? start + tuning::steal_delay / 2 : start;
+  const nanoseconds deaf_until = spin && self.flooded ? start + tuning::linger_time : start;
   for (nanoseconds time = start;; time = now()) {
     if (time >= self.next_deadline) return true;
+    if (time < deaf_until) continue;
     if (time >= next_look) {
       if (hunt.look() || (spin && self.io->has_work())) return true;
       if (time - start >= (spin ? tuning::search_time : hunt.has_prospect() ? 1 : 0)) return false;

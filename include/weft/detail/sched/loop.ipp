@@ -144,30 +144,36 @@ WEFT_HOT task_block* turn(worker& self, worker_lock& lock, step asked) noexcept 
 
 /// Outside. Runs a task until it asks for something that needs the lock, and gives the next. By
 /// then the current task may be one of its children: see descent.hpp. Each common request has its
-/// own copy of `turn`, in which the compiler knows the step.
-WEFT_HOT task_block* advance(worker& self, worker_lock& lock, task_block& task) noexcept {
-  if (task.resume == resumption::start) {
-    task.start();
-    if (self.next_step == step::finished) [[likely]] {
+/// own copy of `turn`, in which the compiler knows the step. With `Streaks`, it goes on for as long
+/// as tasks just yield, or just start and end, so that each has a tight loop.
+template <bool Streaks>
+WEFT_HOT task_block* advance(worker& self, worker_lock& lock, task_block* task) noexcept {
+  if (task->resume == resumption::start) {
+    for (task->start(); self.next_step == step::finished; task->start()) {
       self.next_step = step::yield;
-      return turn(self, lock, step::finished);
+      task = turn(self, lock, step::finished);
+      if (!Streaks || task == nullptr || task->resume != resumption::start) [[unlikely]]
+        return task;
     }
-    if (self.current == &task) task.resume = resumption::frame;
-  } else if (task.resume == resumption::frame || continue_wait(self, task)) [[likely]] {
-    task.frame->handle().resume();
+    if (self.current == task) task->resume = resumption::frame;
+  } else if (task->resume == resumption::frame || continue_wait(self, *task)) [[likely]] {
+    task->frame->handle().resume();
   }
-  for (;;) {
+  for (;; task->frame->handle().resume()) {
     const step asked = self.next_step;
-    if (asked == step::yield) [[likely]]
-      return turn(self, lock, step::yield);
+    if (asked == step::yield) [[likely]] {
+      task = turn(self, lock, step::yield);
+      if (!Streaks || task == nullptr || task->resume != resumption::frame) [[unlikely]]
+        return task;
+      continue;
+    }
     self.next_step = step::yield;
     if (asked == step::park) return turn(self, lock, step::park);
-    if (asked == step::finish) {
-      self.current.get()->finish(self);
-      if (self.next_step != step::yield) continue;
-    }
-    if (asked != step::proceed) return turn(self, lock, asked);
-    self.current.get()->frame->handle().resume();
+    task = self.current;
+    if (asked == step::proceed) continue;
+    if (asked != step::finish) return turn(self, lock, asked);
+    task->finish(self);
+    return turn(self, lock, std::max(std::exchange(self.next_step, step::yield), step::settled));
   }
 }
 
@@ -179,16 +185,18 @@ WEFT_HOT void limit_stack(worker& self) noexcept {
   return turn(self, self.lock, step::settled);
 }
 
-[[gnu::noinline]] WEFT_INLINE void run_ready_tasks(worker& self) noexcept {
+[[gnu::noinline, gnu::aligned(cache_line)]] WEFT_INLINE void run_ready_tasks(
+    worker& self) noexcept {
   limit_stack(self);
   worker_lock& lock = self.lock;
-  for (task_block* task = first_turn(self); task != nullptr;) task = advance(self, lock, *task);
+  for (task_block* task = first_turn(self); task != nullptr;)
+    task = advance<true>(self, lock, task);
 }
 
 WEFT_INLINE bool run_one_task(worker& self) noexcept {
   limit_stack(self);
   task_block* task = self.current.get() != nullptr ? self.current.get() : first_turn(self);
-  if (task != nullptr) advance(self, self.lock, *task);
+  if (task != nullptr) advance<false>(self, self.lock, task);
   return task != nullptr;
 }
 

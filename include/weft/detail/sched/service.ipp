@@ -10,10 +10,11 @@ namespace weft::detail {
 
 WEFT_INLINE void read_mail(worker& host, nanoseconds time) noexcept {
   accept_mail(host.lock);
-  for (task_block* task = host.arrivals.take_all(); task != nullptr;)
+  unsigned messages = 0;
+  for (task_block* task = host.arrivals.take_all(); task != nullptr; ++messages)
     enqueue(host, *std::exchange(task, task->next));
 
-  for (wait* rest = host.wakes.take_all(); rest != nullptr;) {
+  for (wait* rest = host.wakes.take_all(); rest != nullptr; ++messages) {
     wait& waiter = *std::exchange(rest, rest->next);
     task_block& task = *waiter.task;
     if (task.owner.load(std::memory_order_acquire) != &host) {
@@ -22,6 +23,7 @@ WEFT_INLINE void read_mail(worker& host, nanoseconds time) noexcept {
       enqueue(host, task);
     }
   }
+  host.flooded = messages >= tuning::flood;
 }
 
 WEFT_INLINE void reap_io(worker& host, nanoseconds time) noexcept {
@@ -37,8 +39,7 @@ WEFT_INLINE void reap_io(worker& host, nanoseconds time) noexcept {
 }
 
 WEFT_INLINE void fire_timers(worker& host, nanoseconds time) noexcept {
-  heap_node* next = host.timers.top();
-  for (; next != nullptr && next->deadline <= time; next = host.timers.top()) {
+  while (heap_node* next = host.timers.first_due(time)) {
     auto& due = static_cast<timer&>(*next);
     due.fired = true;
     ++host.counters.timers_fired;
@@ -46,7 +47,7 @@ WEFT_INLINE void fire_timers(worker& host, nanoseconds time) noexcept {
       host.home.groups[due.task->group].timeouts.fetch_add(1, std::memory_order_relaxed);
     interrupt(host, *due.task);
   }
-  const nanoseconds deadline = next != nullptr ? next->deadline : never;
+  const nanoseconds deadline = host.timers.earliest();
   if (deadline != host.next_deadline) host.next_deadline = deadline;
 }
 

@@ -142,14 +142,14 @@ WEFT_INLINE void judge_chattiness(worker& self, nanoseconds time, nanoseconds bu
   // Partners that sleep between hand-offs look slow only because they are apart.
   const nanoseconds waking = std::exchange(self.talk_wakes, 0) * tuning::search_time;
   const bool talkative = chatty || self.talk_time - waking < self.talk * tuning::talkative_interval;
-  if (chatty != self.chatty) self.chatty = chatty;
+  if (chatty != self.chatty) self.chatty = self.lock.takes_turns = chatty;
   if (talkative != self.talkative) self.talkative = talkative;
   self.talk = 0;
   self.talk_time = 0;
 }
 
 WEFT_INLINE void forget_habits(worker& self) noexcept {
-  self.chatty = false;
+  self.chatty = self.lock.takes_turns = false;
   self.talkative = false;
   self.talk_wakes = 0;
   self.talk = 0;

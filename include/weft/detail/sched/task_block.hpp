@@ -42,7 +42,7 @@ struct task_block : immovable {
   enum class phase : std::uint8_t {
     active,         // Running, queued, or on its way between workers.
     parked,         // A wake or a cancel queues it.
-    parked_timed,   // The same, and its wait's alarm is in the worker's heap.
+    parked_timed,   // The same, and its wait's alarm is in the worker's wheel.
     parked_firmly,  // Its wait would not withdraw, so only a wake queues it.
   };
   enum class ending : std::uint8_t { normal, failed, cancelled };

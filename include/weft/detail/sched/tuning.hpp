@@ -35,6 +35,10 @@ inline constexpr std::size_t cached_bytes_per_size = std::size_t{512} * 1024;
 
 /// How long an idle worker searches: a little more than it would cost to wake it.
 inline constexpr nanoseconds search_time = 50 * microsecond;
+/// After this many messages at once, more are likely on their way. The worker then lingers before
+/// it looks again, as each look takes cache lines from the sender.
+inline constexpr unsigned flood = 2;
+inline constexpr nanoseconds linger_time = 4 * microsecond;
 /// Work must have waited this long to be stolen. Each look also costs the victim a cache miss.
 inline constexpr nanoseconds steal_delay = 3 * microsecond;
 /// The least victims per look. In a large pool there are more, so that one search sees every worker

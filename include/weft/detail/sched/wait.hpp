@@ -23,12 +23,12 @@ struct worker;
 /// What the loop does with a task that it takes from a queue.
 enum class resumption : std::uint8_t { none, frame, start, retry, withdraw };
 
-/// Interrupts a parked task at a deadline. It is in a heap only while the task is parked, and a
-/// parked task never changes worker, so no other worker's heap is ever involved.
+/// Interrupts a parked task at a deadline. It is in a wheel only while the task is parked, and a
+/// parked task never changes worker, so no other worker's wheel is ever involved.
 struct timer : heap_node {
-  task_block* task = nullptr;
   bool fired = false;
   bool is_timeout = false;  // As opposed to a sleep, for statistics and dumps.
+  task_block* task = nullptr;
 };
 
 struct wait {

@@ -7,9 +7,9 @@
 #include <cstdint>
 #include <memory>
 #include <vector>
-#include <weft/detail/base/heap.hpp>
 #include <weft/detail/base/published.hpp>
 #include <weft/detail/base/random.hpp>
+#include <weft/detail/base/timer_wheel.hpp>
 #include <weft/detail/os/clock.hpp>
 #include <weft/detail/reactor/reactor.hpp>
 #include <weft/detail/sched/family.hpp>
@@ -104,9 +104,9 @@ struct worker : immovable {
   published<std::uint64_t> serve_at_turn;  // Only a hint, so `spend` lowers it without the lock.
   published<std::uint8_t> group;           // Whose tasks `queue` holds.
   alignas(cache_line) run_queue queue;
-  deadline_heap timers;
-  timer* reprieved = nullptr;       // Due, but kept out of the heap until its work has had one try.
-  published<std::uint32_t> reaped;  // Recent completions: it halves at each poll that finds any.
+  timer* reprieved = nullptr;        // Due, but out of the wheel until its work has had one try.
+  published<std::uint32_t> reaped;   // Recent completions: it halves at each poll that finds any.
+  published<bool> flooded;           // The latest mail was several messages.
   published<std::uint32_t> shelved;  // How many queues on the shelf hold tasks.
 
   // The worker's own thread again, but not on every turn.
@@ -154,7 +154,8 @@ struct worker : immovable {
   nanoseconds evicted_at = never;  // The watcher's: `served_at` when it last moved I/O from here.
   std::atomic<std::uint64_t> received{0};  // Tasks that came by stealing, rescue or balancing.
 
-  // Under the lock: the queues of the other groups.
+  // Under the lock, and large. The shelf has the queues of the other groups.
+  alignas(cache_line) timer_wheel timers;
   alignas(cache_line) std::array<run_queue, max_groups> shelf;
 };
 

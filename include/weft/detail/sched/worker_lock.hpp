@@ -118,9 +118,14 @@ class alignas(cache_line) worker_lock : immovable {
   std::uint32_t raise(std::uint32_t bits) noexcept { return attention_.fetch_or(bits, acq_rel); }
   std::uint32_t lower(std::uint32_t bits) noexcept { return attention_.fetch_and(~bits, acq_rel); }
 
+  /// Owner only: whether it takes adaptive locks in such quick succession that, when one is
+  /// contended, the users do best to take long turns.
+  bool takes_turns = false;
+
   /// Readies a lock that has no owner for a new one.
   void reuse(bool may_unfence) noexcept {
     may_unfence_ = may_unfence;
+    takes_turns = false;
     tag_ = static_cast<std::uint8_t>(id_);
     lower(mail | asleep | tick | stepped);
   }
