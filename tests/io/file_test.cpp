@@ -20,6 +20,30 @@ weft::task<> put(std::string path, file_mode mode, std::string_view bytes) {
   co_await opened.close();
 }
 
+/// Runs `body(file, path, released)` on a new file while the only blocking thread waits for
+/// `released`. Gives what the file then holds.
+template <class Body>
+std::string with_the_pool_held(Body body) {
+  const scratch_directory directory;
+  const std::string path = directory / "data";
+  weft::options chosen{.workers = 1, .backend = weft::backend::epoll};
+  chosen.blocking_threads = 1;
+  weft::run(chosen, [&]() -> weft::task<> {
+    auto data = co_await file::open(path, file_mode::write);
+    flag busy;
+    flag released;
+    const auto hog = [&] {
+      busy.set();
+      released.block();
+    };
+    auto hogging = weft::spawn([&]() -> weft::task<> { co_await weft::blocking(hog); });
+    co_await busy.wait();
+    co_await body(data, path, released);
+    co_await hogging;
+  });
+  return contents_of(path);
+}
+
 }  // namespace
 
 TEST_CASE("each mode of a file creates, keeps or empties it as it says") {
@@ -158,66 +182,40 @@ TEST_CASE("transfers on a file that time out have either happened or not") {
 }
 
 TEST_CASE("file operations that wait for a blocking thread time out without any effect") {
-  const scratch_directory directory;
-  const std::string path = directory / "data";
-  weft::options chosen{.workers = 1, .backend = weft::backend::epoll};
-  chosen.blocking_threads = 1;
-  weft::run(chosen, [&]() -> weft::task<> {
-    auto data = co_await file::open(path, file_mode::write);
-    flag busy;
-    flag released;
-    const auto hog = [&] {
-      busy.set();
-      released.block();
-    };
-    auto hogging = weft::spawn([&]() -> weft::task<> { co_await weft::blocking(hog); });
-    co_await busy.wait();
-    const auto timed = [](auto operation) {
-      return error_of(weft::with_timeout(1ms, std::move(operation)));
-    };
-    EXPECT(co_await timed(data.write_all("x")) == weft::errc::deadline);
-    EXPECT(co_await timed(data.write_at("x", 9)) == weft::errc::deadline);
-    EXPECT(co_await timed(data.truncate(9)) == weft::errc::deadline);
-    EXPECT(co_await timed(weft::remove(path)) == weft::errc::deadline);
-    released.set();
-    co_await hogging;
-    co_await data.write_all("only");
-    co_await data.close();
-  });
-  CHECK(contents_of(path) == "only");
+  const std::string left =
+      with_the_pool_held([](file& data, const std::string& path, flag& released) -> weft::task<> {
+        const auto timed = [](auto operation) {
+          return error_of(weft::with_timeout(1ms, std::move(operation)));
+        };
+        EXPECT(co_await timed(data.write_all("x")) == weft::errc::deadline);
+        EXPECT(co_await timed(data.write_at("x", 9)) == weft::errc::deadline);
+        EXPECT(co_await timed(data.truncate(9)) == weft::errc::deadline);
+        EXPECT(co_await timed(weft::remove(path)) == weft::errc::deadline);
+        released.set();
+        co_await data.write_all("only");
+        co_await data.close();
+      });
+  CHECK(left == "only");
 }
 
 TEST_CASE("closing a file fails what still waits for a blocking thread, without any effect") {
-  const scratch_directory directory;
-  const std::string path = directory / "data";
-  weft::options chosen{.workers = 1, .backend = weft::backend::epoll};
-  chosen.blocking_threads = 1;
-  weft::run(chosen, [&]() -> weft::task<> {
-    auto data = co_await file::open(path, file_mode::write);
-    flag busy;
-    flag released;
-    const auto hog = [&] {
-      busy.set();
-      released.block();
-    };
-    auto hogging = weft::spawn([&]() -> weft::task<> { co_await weft::blocking(hog); });
-    co_await busy.wait();
-    std::vector<weft::task<std::error_code>> calls;
-    calls.push_back(error_of(data.write_all("x")));
-    calls.push_back(error_of(data.write_at("x", 9)));
-    calls.push_back(error_of(data.truncate(9)));
-    calls.push_back(error_of(data.sync()));
-    auto waiting = weft::spawn(weft::when_all(calls));
-    while (weft::this_executor().blocking_pool().queued() < 4) co_await weft::yield();
-    auto closing = weft::spawn(error_of(data.close()));
-    const auto errors = co_await waiting;
-    EXPECT(std::count(errors.begin(), errors.end(), weft::errc::closed) == 4);
-    released.set();
-    co_await hogging;
-    const auto error = co_await closing;
-    EXPECT(!error);
-  });
-  CHECK(contents_of(path).empty());
+  const std::string left = with_the_pool_held(
+      [](file& data, const std::string& /*path*/, flag& released) -> weft::task<> {
+        std::vector<weft::task<std::error_code>> calls;
+        calls.push_back(error_of(data.write_all("x")));
+        calls.push_back(error_of(data.write_at("x", 9)));
+        calls.push_back(error_of(data.truncate(9)));
+        calls.push_back(error_of(data.sync()));
+        auto waiting = weft::spawn(weft::when_all(calls));
+        while (weft::this_executor().blocking_pool().queued() < 4) co_await weft::yield();
+        auto closing = weft::spawn(error_of(data.close()));
+        const auto errors = co_await waiting;
+        EXPECT(std::count(errors.begin(), errors.end(), weft::errc::closed) == 4);
+        released.set();
+        const auto error = co_await closing;
+        EXPECT(!error);
+      });
+  CHECK(left.empty());
 }
 
 TEST_CASE("a close that races with transfers and their timeouts ends each of them once") {

@@ -152,8 +152,8 @@ TEST_CASE("readers on several workers share what arrives at once") {
 
 TEST_CASE("sockets that change worker and owner, under a reader and a writer, miss nothing") {
   weft::run(GENERATE(undisturbed(1), scattered(3)), []() -> task<> {
-    std::vector<task<>> all;
-    for (std::uint64_t index = 0; index < 12; ++index) all.push_back(converse(seed() + index));
+    std::vector<task<>> all(12);
+    for (std::size_t index = 0; index < all.size(); ++index) all[index] = converse(seed() + index);
     co_await weft::when_all(all);
   });
 }

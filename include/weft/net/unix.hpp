@@ -60,11 +60,7 @@ class unix_stream : public detail::socket_stream {
   unix_stream() = default;
 
   /// Waits while the listener's backlog is full. Cancelling closes the attempt.
-  [[nodiscard("await it"), gnu::noinline]]  // Inlined, it draws a false warning from GCC 12.
-  static detail::unix_connect_operation
-  connect(detail::unix_path path) {
-    return detail::unix_connect_operation(std::move(path.text));
-  }
+  [[nodiscard("await it")]] static detail::unix_connect_operation connect(detail::unix_path path);
 
   /// Two streams that are connected to each other. Throws `std::system_error`.
   static std::pair<unix_stream, unix_stream> pair();

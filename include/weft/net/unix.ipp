@@ -77,6 +77,10 @@ WEFT_INLINE unix_stream unix_connect_operation::value() noexcept {
 
 }  // namespace detail
 
+WEFT_COLD WEFT_INLINE detail::unix_connect_operation unix_stream::connect(detail::unix_path path) {
+  return detail::unix_connect_operation(std::move(path.text));
+}
+
 WEFT_INLINE unix_stream unix_stream::accepted(detail::system_calls& calls, int fd,
                                               const detail::socket_name& /*peer*/) {
   return unix_stream(detail::descriptor_handle::make(calls, fd, detail::transport::socket));
