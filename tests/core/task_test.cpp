@@ -35,6 +35,16 @@ struct alignas(128) wide {
   void check() const { EXPECT(reinterpret_cast<std::uintptr_t>(this) % alignof(wide) == 0); }
 };
 
+struct chain {
+  int value = 0;
+  task<chain> rest;
+  weft::join_handle<chain> running;
+};
+
+task<chain> chain_of(int value, task<chain> rest) { co_return chain{value, std::move(rest), {}}; }
+
+struct never_defined;
+
 }  // namespace
 
 TEST_CASE("a task does nothing until it is awaited, and frees its arguments if it never is") {
@@ -153,4 +163,10 @@ TEST_CASE("a long chain of tasks that each wake the next uses bounded stack") {
     co_return co_await last;
   });
   CHECK(outcome == length);
+}
+
+TEST_CASE("a task may be held where its value's type is incomplete") {
+  const task<never_defined> opaque;
+  CHECK(!opaque);
+  CHECK(weft::run(weft::run(chain_of(1, chain_of(2, {}))).rest).value == 2);
 }

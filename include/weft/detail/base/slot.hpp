@@ -109,9 +109,12 @@ class bare_slot {
   storage<T> value_;
 };
 
-/// Where a coroutine leaves its result.
+/// Where a coroutine leaves its result. Not an alias, which could not be named while `T` is
+/// incomplete.
 template <class T>
-using result_slot = std::conditional_t<std::is_object_v<T> && std::is_trivially_destructible_v<T>,
-                                       bare_slot<T>, slot<T>>;
+struct result_slot : std::conditional_t<std::is_object_v<T> && std::is_trivially_destructible_v<T>,
+                                        bare_slot<T>, slot<T>> {
+  WEFT_HOT result_slot() noexcept {}  // NOLINT(modernize-use-equals-default): must not zero.
+};
 
 }  // namespace weft::detail
