@@ -104,7 +104,7 @@ WEFT_INLINE void spawned::block_until_done() {
   if (!done()) current_calls().require_kernel("blocking a thread in join_handle::get()");
   thread_wait waiter;
   {
-    const guard held(lock, nullptr);
+    const guard held(lock, current_worker());  // Given a plain null, GCC warns at -O1.
     if (is_done()) return;
     joiners.add(waiter);
   }
