@@ -47,12 +47,30 @@ WEFT_INLINE int system_calls::send(int fd, const void* data, std::size_t size, i
   return or_negated_errno(::send(fd, data, size, flags | MSG_DONTWAIT | MSG_NOSIGNAL));
 }
 
+/// Whether `recvfrom` or `sendto` will do, which spare the kernel two copies of headers.
+WEFT_INLINE bool is_plain(const msghdr& message) noexcept {
+  return message.msg_iovlen == 1 && message.msg_controllen == 0;
+}
+
 WEFT_INLINE int system_calls::receive_message(int fd, msghdr& message, int flags) noexcept {
+  if (is_plain(message)) {
+    const iovec& piece = *message.msg_iov;
+    return or_negated_errno(::recvfrom(fd, piece.iov_base, piece.iov_len, flags | MSG_DONTWAIT,
+                                       static_cast<sockaddr*>(message.msg_name),
+                                       &message.msg_namelen));
+  }
   return or_negated_errno(::recvmsg(fd, &message, flags | MSG_DONTWAIT));
 }
 
 WEFT_INLINE int system_calls::send_message(int fd, const msghdr& message, int flags) noexcept {
-  return or_negated_errno(::sendmsg(fd, &message, flags | MSG_DONTWAIT | MSG_NOSIGNAL));
+  flags |= MSG_DONTWAIT | MSG_NOSIGNAL;
+  if (is_plain(message)) {
+    const iovec& piece = *message.msg_iov;
+    return or_negated_errno(::sendto(fd, piece.iov_base, piece.iov_len, flags,
+                                     static_cast<sockaddr*>(message.msg_name),
+                                     message.msg_namelen));
+  }
+  return or_negated_errno(::sendmsg(fd, &message, flags));
 }
 
 WEFT_INLINE int system_calls::shutdown(int fd, int how) noexcept {
