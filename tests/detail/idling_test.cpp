@@ -103,3 +103,33 @@ TEST_CASE("a tiny task now and then wakes no other worker, and lets the watcher 
   CHECK(sleeps_of_others(pool) == before);
   CHECK(pool.pool().watch.due() == weft::detail::never);
 }
+
+TEST_CASE("ticks grow rare only for a lone worker whose tasks have no use for slices") {
+  namespace tuning = weft::detail::tuning;
+  enum class habit { none, checkpoint, yield };
+  const unsigned workers = GENERATE(1U, 2U);
+  const habit later = GENERATE(habit::checkpoint, habit::yield);
+  habit present = habit::none;
+  stepped_pool pool(workers);
+  pool.spawn_on(0, {}, [&]() -> task<> {
+    for (;;) {
+      co_await weft::sleep(100us);
+      if (present == habit::checkpoint) co_await weft::checkpoint();
+      if (present == habit::yield) co_await weft::yield();
+    }
+  });
+  const auto longest_gap = [&] {
+    weft::detail::nanoseconds longest = 0;
+    for (int round = 0; round < 1000; ++round) {
+      pool.round();
+      const auto due = pool.pool().watch.due();
+      if (due != weft::detail::never) longest = std::max(longest, due - weft::detail::now());
+    }
+    return longest;
+  };
+  CHECK(longest_gap() == (workers == 1 ? tuning::relaxed_tick : tuning::steady_tick));
+
+  present = later;
+  pool.run_for(later == habit::checkpoint ? 200us : 5ms);
+  CHECK(longest_gap() == tuning::steady_tick);
+}

@@ -33,7 +33,8 @@ struct [[nodiscard("await it")]] yield_point {
     WEFT_HOT bool await_ready() const noexcept {
       if constexpr (Always) return false;
       worker& self = task_.host();
-      if ((self.lock.peek() & (worker_lock::tick | worker_lock::stepped)) == 0) [[likely]]
+      const std::uint32_t attention = self.lock.peek() | self.unsliced;
+      if ((attention & (worker_lock::tick | worker_lock::stepped)) == 0) [[likely]]
         return true;
       return !slice_is_spent(self);
     }

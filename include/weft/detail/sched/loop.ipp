@@ -96,6 +96,7 @@ WEFT_HOT task_block* pick(worker& self, bool served) noexcept {
       return next;
     self.current = nullptr;
     serve(self);
+    self.dry_at = self.served_at;
   }
   return pick_after_service(self);
 }

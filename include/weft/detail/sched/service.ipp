@@ -91,6 +91,10 @@ WEFT_INLINE void review_reprieve(worker& self) noexcept {
 }
 
 [[gnu::noinline]] WEFT_INLINE bool slice_is_spent(worker& self) noexcept {
+  if (self.unsliced != 0) {
+    self.unsliced = 0;
+    self.home.watch.hurry();
+  }
   const own_hold hold(self.lock);
   const std::uint64_t due = self.serve_at_turn;  // The observer may be waiting for that turn.
   serve(self);

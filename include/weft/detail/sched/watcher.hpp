@@ -7,6 +7,9 @@
 // The first worker to wake arms the timer and the last to sleep disarms it, so short bursts cost no
 // context switch and an idle pool has no wake-ups. No wake-up depends on a tick.
 //
+// A lone worker has no rescuer. If it keeps running out of tasks, and they neither yield nor call
+// `checkpoint`, then ticks do nothing for it but take its CPU, so they grow rarer.
+//
 // Rejected: a clock read at each await (26 ns); a countdown, which cannot know how long its steps
 // are; and a timeout on the ring, which epoll lacks and which rescues nobody.
 
@@ -30,6 +33,9 @@ class watcher : immovable {
   void worker_wakes(nanoseconds time) noexcept;
   void worker_sleeps(bool probably_for_long) noexcept;
 
+  /// A worker, outside, that now needs slices to end on time.
+  void hurry() noexcept;
+
   /// For the thread, or for a driver that stands in for it: call `tick` when `due` has come.
   nanoseconds due() const noexcept { return due_; }
   void tick() noexcept;
@@ -43,6 +49,7 @@ class watcher : immovable {
   bool can_help(const worker& helper, bool victim_is_stuck, nanoseconds time) const noexcept;
 
   // Under `mutex_`.
+  bool may_relax(nanoseconds time) noexcept;
   void set_timer(nanoseconds deadline) noexcept;
   bool stand_down() noexcept;
 
@@ -52,6 +59,7 @@ class watcher : immovable {
   std::atomic<bool> stirred_{false};  // A worker has woken since the last tick.
   published<nanoseconds> due_{never};
   nanoseconds period_ = 0;
+  std::int64_t yields_seen_ = 0;
   bool stopping_ = false;
   bool followed_up_ = false;  // The last tick came early, to reap after a heavy barrier.
   unique_fd timer_;

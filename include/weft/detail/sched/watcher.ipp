@@ -63,6 +63,26 @@ WEFT_INLINE void watcher::worker_sleeps(bool probably_for_long) noexcept {
   if (armed_.load()) stand_down();
 }
 
+WEFT_INLINE void watcher::hurry() noexcept {
+  const std::lock_guard lock(mutex_);
+  if (!armed_.load() || period_ <= pool_.tick_period()) return;
+  period_ = pool_.tick_period();
+  set_timer(now() + period_);
+}
+
+WEFT_INLINE bool watcher::may_relax(nanoseconds time) noexcept {
+  if (pool_.workers.size() > 1 || pool_.groups.size() > 1 ||
+      pool_.tick_period() < tuning::steady_tick)
+    return false;
+  const worker& lone = *pool_.workers.front();
+  // The counts are read apart, so this can fall short by the turns that pass meanwhile.
+  const std::uint64_t turns = lone.turns;
+  const auto yields = static_cast<std::int64_t>(turns - lone.counters.all_other_turns());
+  const bool yielded = yields > yields_seen_;
+  if (yielded) yields_seen_ = yields;
+  return !yielded && lone.unsliced != 0 && time - lone.dry_at < tuning::relaxed_tick / 2;
+}
+
 WEFT_INLINE bool watcher::stand_down() noexcept {
   armed_.store(false);
   if (pool_.awake.load() > 0) {
@@ -83,7 +103,7 @@ WEFT_INLINE void watcher::tick() noexcept {
   if (due_ <= time) due_ = never;  // The observer's tick has no successor.
   if (!armed_.load()) return;
   if (!stirred_.exchange(false, std::memory_order_relaxed) && stand_down()) return;
-  period_ = std::min(period_ * 2, pool_.tick_period());
+  period_ = std::min(period_ * 2, may_relax(time) ? tuning::relaxed_tick : pool_.tick_period());
   set_timer(std::min(next, time + period_));
 }
 

@@ -95,6 +95,7 @@ struct worker : immovable {
   bool traced = false;  // Whether the pool's observer wants to see wakes.
   int budget = tuning::budget;
   std::uint32_t talk = 0;  // Operations and spawned tasks' ends since chattiness was last judged.
+  published<std::uint32_t> unsliced{worker_lock::tick};  // 0 once it has seen a checkpoint.
   task_block* successor = nullptr;  // To run next: new children, or a parent that they woke.
   std::uintptr_t stack_limit = 0;
 
@@ -143,6 +144,7 @@ struct worker : immovable {
   published<bool> talkative;
   published<nanoseconds> holds_until;  // Until then, no task here follows its waker.
   published<nanoseconds> served_at;
+  published<nanoseconds> dry_at;  // When it last ran out of ready tasks.
   published<nanoseconds> next_deadline{never};
 
   // Written by other threads.
