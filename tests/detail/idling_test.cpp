@@ -133,3 +133,15 @@ TEST_CASE("ticks grow rare only for a lone worker whose tasks have no use for sl
   pool.run_for(later == habit::checkpoint ? 200us : 5ms);
   CHECK(longest_gap() == tuning::steady_tick);
 }
+
+TEST_CASE("ticks stay steady where rare ones would hide a stall") {
+  weft::executor ex({.workers = 1, .stall_threshold = 2ms, .on_stall = [](std::string_view) {}});
+  ex.run([&]() -> task<> {
+    for (int round = 0; round < 400; ++round) {
+      co_await weft::sleep(20us);
+      const auto due = ex.pool().watch.due();
+      if (due == weft::detail::never) continue;  // It is ticking.
+      EXPECT(due - weft::detail::now() <= weft::detail::tuning::steady_tick);
+    }
+  });
+}

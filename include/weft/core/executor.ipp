@@ -36,6 +36,8 @@ WEFT_COLD WEFT_INLINE pool_settings settings_for(const options& chosen) {
   settings.pin = chosen.pin && count == cpus.size();
   settings.places = settings.pin ? locate_cpus(cpus) : std::vector<cpu_place>(count);
   settings.time_slice = chosen.time_slice.count();
+  const nanoseconds threshold = chosen.stall_threshold.count();
+  settings.relaxed_ticks = threshold == 0 || threshold >= tuning::relaxed_stall_threshold;
   settings.heavy_barriers = chosen.knobs.heavy_barriers && enable_heavy_barrier();
   settings.rescue = chosen.knobs.rescue;
   settings.scatter = chosen.knobs.scatter;

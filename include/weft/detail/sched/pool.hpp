@@ -21,6 +21,7 @@ struct pool_settings {
   bool pin = false;
   unsigned cpus = 1;  // How many threads can really run at once.
   nanoseconds time_slice = tuning::steady_tick;
+  bool relaxed_ticks = true;  // Whether a lone worker may have them: see watcher.hpp.
   bool heavy_barriers = false;
   bool rescue = true;
   bool scatter = false;  // Moves tasks at random on every turn, to shake out faults.

@@ -65,6 +65,8 @@ inline constexpr nanoseconds first_tick = 50 * microsecond;
 inline constexpr nanoseconds steady_tick = 500 * microsecond;
 /// The tick for a lone worker that has no use for slices. On its CPU a tick costs it some 30 us.
 inline constexpr nanoseconds relaxed_tick = 4 * millisecond;
+/// A stall is timed from the first tick in it, so a lower threshold than this needs steady ticks.
+inline constexpr nanoseconds relaxed_stall_threshold = 10 * relaxed_tick;
 /// A worker that has not served its queues for this long loses their work to an idle one.
 inline constexpr nanoseconds overdue = 40 * microsecond;
 /// How often a stuck worker's I/O is looked at, and how soon after it has been interrupted.

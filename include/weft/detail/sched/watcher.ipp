@@ -71,7 +71,7 @@ WEFT_INLINE void watcher::hurry() noexcept {
 }
 
 WEFT_INLINE bool watcher::may_relax(nanoseconds time) noexcept {
-  if (pool_.workers.size() > 1 || pool_.groups.size() > 1 ||
+  if (!pool_.settings.relaxed_ticks || pool_.workers.size() > 1 || pool_.groups.size() > 1 ||
       pool_.tick_period() < tuning::steady_tick)
     return false;
   const worker& lone = *pool_.workers.front();
