@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <fstream>
 #include <random>
+#include <thread>
 
 #include "io/sockets.hpp"
 
@@ -152,6 +153,22 @@ TEST_CASE("readers on several workers share what arrives at once") {
 
 TEST_CASE("sockets that change worker and owner, under a reader and a writer, miss nothing") {
   weft::run(GENERATE(undisturbed(1), scattered(3)), []() -> task<> {
+    std::vector<task<>> all(12);
+    for (std::size_t index = 0; index < all.size(); ++index) all[index] = converse(seed() + index);
+    co_await weft::when_all(all);
+  });
+}
+
+TEST_CASE("reads, writes and select arms that are moved off stuck workers miss nothing") {
+  weft::run(undisturbed(3), []() -> task<> {
+    auto hog = weft::spawn([]() -> task<> {
+      for (std::size_t round = 0;; ++round) {
+        co_await weft::run_on(round % 3, []() -> task<> {
+          std::this_thread::sleep_for(1500us);
+          co_return;
+        });
+      }
+    });
     std::vector<task<>> all(12);
     for (std::size_t index = 0; index < all.size(); ++index) all[index] = converse(seed() + index);
     co_await weft::when_all(all);
