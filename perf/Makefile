@@ -31,8 +31,9 @@ $(OUT)/weft-compiled/%: weft/%.cpp $(OUT)/counters.o $(OUT)/libweft.o
 # The whole workload, `main` included, is in one shared object and the runtime in another.
 $(OUT)/weft-shared/%: weft/%.cpp $(OUT)/counters.o $(OUT)/libweft.so
 	@mkdir -p $(@D)
-	$(CLANG) $(WEFT) -DWEFT_COMPILED -MT $@ -fPIC -shared $< -o $@.so -L$(OUT) -lweft -lfmt
-	$(CLANG) $(OUT)/counters.o $(abspath $@.so) -o $@ -Wl,-rpath,$(abspath $(OUT))
+	$(CLANG) $(WEFT) -DWEFT_COMPILED -MT $@ -fPIC -shared $< -o $@.so \
+	  $(abspath $(OUT))/libweft.so -lfmt
+	$(CLANG) $(OUT)/counters.o $(abspath $@.so) -o $@
 
 $(OUT)/libweft.o: ../lib/weft.cpp
 	$(CLANG) $(WEFT) -fPIC -c $< -o $@

@@ -167,7 +167,7 @@ TEST_CASE("a generator that was cancelled does not pass for one that has ended")
   });
 }
 
-TEST_CASE("a task that drops a running generator aborts only if that borrows") {
+TEST_CASE("a task that drops a running generator is warned only if that borrows") {
   const bool borrows = GENERATE(false, true);
   const bool wrapped = GENERATE(false, true);
   const auto child = run_in_child([&] {
@@ -180,7 +180,7 @@ TEST_CASE("a task that drops a running generator aborts only if that borrows") {
       co_await time_out(items);
     });
   });
-  CHECK(child.succeeded() == !borrows);
+  CHECK(child.succeeded());
   CHECK((child.errors.find("Await its close() first") != std::string::npos) == borrows);
 }
 

@@ -213,6 +213,15 @@ TEST_CASE("destroying an unflushed writer aborts, except while unwinding") {
   CHECK_THAT(child.errors, contains("unflushed"));
 }
 
+TEST_CASE("an unflushed writer that is the argument of a failing task dies quietly") {
+  text_stream stream;
+  const auto fail = [](weft::buffered_writer writer) -> task<> {
+    co_await writer.write_all("lost");
+    throw std::runtime_error("unwinding");
+  };
+  CHECK_THROWS_WITH(weft::run(fail(weft::buffered_writer(stream))), "unwinding");
+}
+
 TEST_CASE("relay passes a half-close on and counts both directions") {
   weft::run([]() -> task<> {
     const std::string request = numbered_bytes(700'000);

@@ -77,13 +77,13 @@ class blocking_operation final : public operation {
   }
 
   bool start(worker& self) noexcept {
-    const int refusal = pool_of(self).submit(*job_, *this);
+    const int refusal = blocking_pool_of(self).submit(*job_, *this);
     status = static_cast<std::int16_t>(refusal);
     return refusal != 0;
   }
 
   bool withdraw(worker& self) noexcept override {
-    const blocking_pool::recall answer = pool_of(self).withdraw(*job_, Abandonable);
+    const blocking_pool::recall answer = blocking_pool_of(self).withdraw(*job_, Abandonable);
     if constexpr (Abandonable) {
       if (answer == blocking_pool::recall::abandoned) std::ignore = job_.release();
     }
@@ -97,10 +97,6 @@ class blocking_operation final : public operation {
   typename Call::value_type value() { return job_->take(); }
 
  private:
-  static blocking_pool& pool_of(worker& self) noexcept {
-    return static_cast<executor*>(self.home.facade)->blocking_pool();
-  }
-
   std::conditional_t<Abandonable, std::unique_ptr<Call>, slot<Call>> job_;
 };
 

@@ -105,6 +105,9 @@ class blocking_pool : immovable {
   bool stopping_ = false;
 };
 
+/// The pool of the worker's executor.
+blocking_pool& blocking_pool_of(worker& self) noexcept;
+
 }  // namespace weft::detail
 
 #ifndef WEFT_COMPILED

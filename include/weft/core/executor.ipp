@@ -166,4 +166,8 @@ WEFT_COLD WEFT_INLINE group executor::make_group(std::string name, double weight
                                  std::move(allowed)));
 }
 
+WEFT_INLINE detail::blocking_pool& detail::blocking_pool_of(worker& self) noexcept {
+  return static_cast<executor*>(self.home.facade)->blocking_pool();
+}
+
 }  // namespace weft

@@ -94,10 +94,9 @@ class generator_close final : public generator_wait {
 /// the asker's task-locals, group and pinning. One task at a time may await it.
 ///
 /// Destroying it at a `co_yield` destroys its locals at once. After a `next()` that timed out it
-/// may still be running, and a destructor cannot await. One that owns its arguments is then
-/// cancelled like a dropped `join_handle`. One that borrows (by a reference, pointer, view,
-/// iterator or capture) must be `close`d first: a task that destroys it ends the process with a
-/// message. A plain thread cancels it and waits.
+/// may still be running, and a destructor cannot await, so it is cancelled like a dropped
+/// `join_handle`. One that borrows (by a reference, pointer, view, iterator or capture) could then
+/// outlive its lender: `close` it first. A task that does not gets a warning; a plain thread waits.
 template <class T>
 class [[nodiscard("a generator does nothing until next() is awaited")]] generator {
   static_assert(std::is_object_v<T> && std::is_move_constructible_v<T>,

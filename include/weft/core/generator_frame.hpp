@@ -5,10 +5,11 @@
 // can run on after its `next` has timed out, and whoever holds a resting frame may destroy it.
 //
 // A destructor cannot await a step that runs on. If the generator borrows, a plain thread blocks
-// for the step, and a task ends the process before anything dangles.
+// for the step, and a task warns.
 //
-// Rejected: running the worker loop inside the destructor. Other tasks would then run between two
-// awaits of this one, and a thousand timeouts at once would nest a thousand loops.
+// Rejected: running the worker loop inside the destructor, as other tasks would then run between
+// two awaits of this one; and aborting, as a timeout would then end a program whose lender lives
+// on.
 
 #include <coroutine>
 #include <cstdint>

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cerrno>
+#include <cstdio>
 #include <system_error>
 #include <weft/core/generator_frame.hpp>
 
@@ -21,13 +22,17 @@ WEFT_INLINE task<step_result> run_to_next_item(generator_promise_base& promise, 
 WEFT_INLINE generator_frame::~generator_frame() {
   if (awaited_) fatal("a generator was destroyed while a task was awaiting it");
   if (!borrows_ || !step_ || step_.done()) return;
-  if (current_worker() != nullptr)
-    fatal(
-        "a generator that borrows its arguments or captures was destroyed while it still ran, "
-        "after a next() that timed out. Await its close() first, as in "
-        "finally(consume(items), items.close()), or give it its arguments by value");
   step_.cancel();
-  step_.wait_on_thread();
+  if (current_worker() == nullptr) {
+    step_.wait_on_thread();
+  } else {
+    std::fputs(
+        "weft: a generator that borrows its arguments or captures was destroyed while it still "
+        "ran, "
+        "after a next() that timed out, and may outlive them. Await its close() first, as in "
+        "finally(consume(items), items.close())\n",
+        stderr);
+  }
 }
 
 WEFT_INLINE void generator_frame::swap(generator_frame& other) noexcept {

@@ -42,7 +42,7 @@ WEFT_INLINE void flush_operation::step_done(std::size_t /*count*/) noexcept {
 }  // namespace detail
 
 WEFT_INLINE buffered_writer::~buffered_writer() {
-  if (buffered() == 0 || buffer_.unsettled || std::uncaught_exceptions() > 0) return;
+  if (buffered() == 0 || buffer_.unsettled || detail::dying_by_exception()) return;
   const detail::task_block* task = detail::current_task();
   if (task == nullptr || !task->is_cancelled())
     detail::fatal("a buffered_writer was destroyed with unflushed bytes; flush() or discard() it");

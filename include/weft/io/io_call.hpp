@@ -17,9 +17,6 @@
 
 namespace weft::detail {
 
-/// The pool of the worker's executor.
-blocking_pool& blocking_pool_of(worker& self) noexcept;
-
 /// A member of an operation. Functions that give a `bool` give true once the call is over, and
 /// false if `waiter` will be woken to `resume` it. It may move only before its first use.
 class io_call : descriptor_user {

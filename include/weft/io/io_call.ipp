@@ -63,10 +63,6 @@ WEFT_INLINE bool io_call::uses_ring(const worker& self) const noexcept {
          target_.kind == transport::file;
 }
 
-WEFT_INLINE blocking_pool& blocking_pool_of(worker& self) noexcept {
-  return static_cast<executor*>(self.home.facade)->blocking_pool();
-}
-
 WEFT_INLINE bool io_call::uses_thread(const worker& self) const noexcept {
   return target_.kind >= transport::file && !uses_ring(self);
 }
