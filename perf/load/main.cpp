@@ -111,7 +111,7 @@ struct paced_request {
 };
 
 /// Sends `rate` requests a second whether or not replies come, and times each from when it was due,
-/// so that a stalled server cannot hide its stall by slowing the client.
+/// so that a stalled server cannot hide its stall by slowing the client. Only the fast ones count.
 void paced(const arguments& given) {
   constexpr std::size_t slow_one_in = 101;
   constexpr std::int64_t patience_ns = 10'000'000'000;
@@ -127,7 +127,7 @@ void paced(const arguments& given) {
 
   std::vector<std::int64_t> delays;
   std::int64_t due = now_ns();
-  for (std::size_t sent = 0; delays.size() < total;) {
+  for (std::size_t sent = 0, answered = 0; answered < total;) {
     for (; sent < total && due <= now_ns(); ++sent, due += gap_ns) {
       const paced_request request{sent % slow_one_in == 0 ? slow_ns : fast_ns, due};
       all[sent % all.size()].write_all(std::as_bytes(std::span(&request, 1)));
@@ -141,7 +141,8 @@ void paced(const arguments& given) {
       paced_request reply;
       all[index].read_exact(std::as_writable_bytes(std::span(&reply, 1)));
       check(reply.due_ns > 0 && reply.due_ns < due, "the reply equals a request");
-      delays.push_back(now_ns() - reply.due_ns);
+      ++answered;
+      if (reply.cost_ns == fast_ns) delays.push_back(now_ns() - reply.due_ns);
     }
   }
   report_distribution(std::move(delays));

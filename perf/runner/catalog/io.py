@@ -66,10 +66,10 @@ def others() -> Iterator[Case]:
             "connections": 256,
             "rate": 10_000,
             "fast_ns": 10_000,
-            "slow_ns": 2_000_000,  # Just under 1% of requests, so the p99 is of their neighbours.
+            "slow_ns": 2_000_000,  # About 1% of requests. The figures are of the others.
             "ms": 1_000,
         },
-        figures=("p99_ns", "p50_ns"),
+        figures=("p99_ns", "p90_ns", "p50_ns"),
         targets=(Relative(0.5),),
         quick={"ms": 100},
         kind=Kind.SERVER,

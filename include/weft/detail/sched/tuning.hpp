@@ -73,8 +73,8 @@ inline constexpr nanoseconds overdue = 40 * microsecond;
 inline constexpr nanoseconds stuck_io_tick = 200 * microsecond;
 inline constexpr nanoseconds reap_delay = 20 * microsecond;
 /// Up to this many requests move from a stuck worker to an idle one, which then sees them end at
-/// once.
-inline constexpr std::uint64_t eviction_limit = 256;
+/// once. Each costs about 2 us, so for more it is quicker to look every `stuck_io_tick`.
+inline constexpr std::uint64_t eviction_limit = 16;
 /// After a rescue, a second worker is called this many times in vain before it is left to sleep.
 inline constexpr unsigned escorts = 4;
 /// It is called ahead for a timer at most this far off. Later ones are mostly timeouts that never
