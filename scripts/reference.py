@@ -22,6 +22,7 @@ EXPOSURE = re.compile(r"^(?:class|struct|using) \w+[^;{]*?(?:public|=) (detail::
 # Friend classes, specialisations for other libraries, and members of `detail` defined outside it.
 PLUMBING = re.compile(
     r"^ +friend [\w:<>, ]+;\n|^template .*\nstruct (?:std|fmt)::(?:.*|.*\{\n(?s:.*?)^)\};\n"
+    r"|^template .*\nauto fmt::(?s:.*?)^\}\n|^extern template [^;]*;\n"
     r"|^WEFT_HOT .* detail::\S+::\w+\(.*\}\n",
     re.M,
 )

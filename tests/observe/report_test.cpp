@@ -1,6 +1,7 @@
 // Needs the global scope, as it reads its own functions' names.
 
 #include <sys/resource.h>
+#include <future>
 
 #include <atomic>
 #include <csignal>
@@ -159,14 +160,15 @@ TEST_CASE("a deadlock is reported once, with the dump, and the program can go on
 TEST_CASE("a wait for a timer, I/O or a blocking call is no deadlock, and wakes no thread") {
   const std::string kind = GENERATE("nothing", "timer", "io", "blocking");
   INFO(kind);
-  flag released;
+  std::promise<void> released;  // Not a `flag`, whose waiter polls and so never rests.
+  const std::future<void> release = released.get_future();
   collected<weft::deadlock_report> deadlocks;
   auto listener = weft::tcp_listener::bind("127.0.0.1:0");
   weft::executor ex({.workers = 2, .on_deadlock = deadlocks.handler(), .deadlock_delay = 5ms});
   const auto handle = ex.spawn([&]() -> task<> {
     if (kind == "timer") co_await weft::sleep(1h);
     if (kind == "io") co_await listener.accept();
-    if (kind == "blocking") co_await weft::blocking([&] { released.block(); });
+    if (kind == "blocking") co_await weft::blocking([&] { release.wait(); });
   });
   dump_of_waiting(ex, kind == "nothing" ? 0 : 1);
   until_threads_sleep();  // A worker that has yet to start would count as being at rest.
@@ -176,7 +178,7 @@ TEST_CASE("a wait for a timer, I/O or a blocking call is no deadlock, and wakes 
   // Each of three threads may still have been on its way to sleep. A sanitizer has its own.
   if (kind != "blocking" && !weft::detail::thread_sanitizer)
     CHECK(sleeps_of_other_threads() - before <= 3);
-  released.set();
+  released.set_value();
   CHECK(deadlocks.all().empty());
 }
 
