@@ -55,8 +55,10 @@ void cycle() {
   const weft::channel<bool> meeting(0);
 
   std::promise<std::string> report;
-  weft::executor ex({.workers = 2, .on_deadlock = [&](const std::string& text) {
-                       report.set_value(text);  // Without a handler, it goes to standard error.
+  // Without a handler, it goes to standard error. A task that waits long for this thread to spawn
+  // its partner is reported too, as a possible deadlock.
+  weft::executor ex({.workers = 2, .on_deadlock = [&](const weft::deadlock_report& found) {
+                       if (found.has_lock_cycle) report.set_value(found.text);
                      }});
   ex.spawn({.name = "save"}, transfer(current, savings, meeting)).detach();
   ex.spawn({.name = "withdraw"}, transfer(savings, current, meeting)).detach();
