@@ -82,6 +82,7 @@ TEST_CASE("after a burst, an executor with only silent tasks makes no wake-ups")
   for (long before = -1; ex.pool().awake > 0 || ex.pool().watch.due() != weft::detail::never ||
                          std::exchange(before, sleeps_of_threads()) != before;)
     std::this_thread::sleep_for(10ms);
+  until_threads_sleep();
   const long settled = sleeps_of_threads();
   std::this_thread::sleep_for(200ms);
   CHECK(settled > 0);
