@@ -30,6 +30,7 @@ Runs a chat room on ADDRESS, which is HOST:PORT, until SIGINT or SIGTERM. A clie
 its nickname. A line ends in LF or CRLF, and may have 512 bytes before that.
 
   --timeout MS  how long a client may take to give its nickname, or to accept a write (30000)
+  --grace MS    how long stopping waits for the clients (1000)
 )";
 
 constexpr std::size_t line_limit = 512;
@@ -155,18 +156,20 @@ weft::task<> attend(weft::tcp_stream peer, room& place) try {
     fmt::print(stderr, "chat: client {}: too slow\n", peer.peer_address());
 }
 
-weft::task<> serve_room(weft::tcp_listener& listener, std::chrono::milliseconds timeout) {
+weft::task<> serve_room(weft::tcp_listener& listener, std::chrono::milliseconds timeout,
+                        std::chrono::milliseconds grace) {
   room place{timeout};
   const auto handler = [&](weft::tcp_stream peer) { return attend(std::move(peer), place); };
-  co_await weft::serve(listener, handler, {.max_connections = 10'000});
+  co_await weft::serve(listener, handler, {.max_connections = 10'000, .grace = grace});
 }
 
 void start(sample::command_line& given) {
   const auto timeout = given.milliseconds("--timeout", 30s);
+  const auto grace = given.milliseconds("--grace", 1s);
   const std::string where = given.operand("ADDRESS");
   given.finish();
   auto listener = weft::tcp_listener::bind(where);
-  weft::run(sample::until_signal(listener.local_address(), serve_room(listener, timeout)));
+  weft::run(sample::until_signal(listener.local_address(), serve_room(listener, timeout, grace)));
 }
 
 }  // namespace

@@ -19,24 +19,31 @@ namespace {
 
 // A leaked waiter: each request gives up on its backend, which then has nobody to send to.
 
-weft::task<> ask_backend(weft::channel<int> reply) {
+weft::task<> ask_backend(weft::channel<int> reply, const weft::event& too_late) {
   co_await weft::sleep(20ms);
-  co_await reply.send(42);  // The fault of "leak".
+  co_await too_late.wait();  // This only makes the bad luck certain.
+  co_await reply.send(42);   // The fault of "leak".
 }
 
-weft::task<> handle_request() {
+weft::task<> handle_request(const weft::event& too_late) {
   weft::channel<int> reply(0);
-  weft::spawn({.name = "backend"}, ask_backend, reply).detach();
+  weft::spawn({.name = "backend"}, ask_backend(reply, too_late)).detach();
   auto answer = co_await weft::attempt(weft::with_timeout(0ms, reply.recv()));
   if (answer) std::puts("answered in time");
 }
 
 void leak() {
-  weft::executor ex({.workers = 2});
-  ex.run([]() -> weft::task<> {
-    for (int request = 0; request < 1000; ++request) co_await handle_request();
-    co_await weft::sleep(100ms);
+  weft::event too_late;
+  // With no other task left, the leak passes for a deadlock, which tells when all have got stuck.
+  std::promise<void> stuck;
+  weft::executor ex({.workers = 2,
+                     .on_deadlock = [&](const weft::deadlock_report&) { stuck.set_value(); },
+                     .deadlock_delay = 50ms});
+  ex.run([&]() -> weft::task<> {
+    for (int request = 0; request < 1000; ++request) co_await handle_request(too_late);
+    too_late.set();
   });
+  stuck.get_future().wait();
   fmt::print("{}", ex.dump());
 }
 
@@ -67,14 +74,19 @@ void cycle() {
 
 // A blocking call on a worker, where `weft::blocking` belongs.
 
-weft::task<> load_settings() {
+weft::task<> load_settings(const std::atomic<bool>& reported) {
   co_await weft::sleep(1ms);  // The fault of "blocking" follows this await.
-  std::this_thread::sleep_for(500ms);
+  while (!reported) std::this_thread::sleep_for(500ms);
 }
 
 void blocking() {
-  weft::executor ex({.workers = 1});
-  ex.spawn({.name = "settings"}, load_settings).get();
+  std::atomic<bool> reported{false};
+  // It prints as the default does. A slow start is a stall too, but has no await to name.
+  weft::executor ex({.workers = 1, .on_stall = [&](const weft::stall_report& found) {
+                       std::fputs(found.text.c_str(), stderr);
+                       if (found.last_await.line() != 0) reported = true;
+                     }});
+  ex.spawn({.name = "settings"}, load_settings(reported)).get();
 }
 
 // A busy poll: it holds nobody up, so there is no stall, but it burns a core.

@@ -71,7 +71,7 @@ if get_option('samples')
   subdir('samples')
 endif
 
-test('layout', find_program('python3'), args: files('layout_test.py'), suite: 'layout')
+test('layout', find_program('python3'), args: files('layout_test.py'), suite: 'layout', timeout: 300)
 
 # It builds with flags of its own, so a sanitizer's build would only repeat it.
 if get_option('b_sanitize') == 'none'

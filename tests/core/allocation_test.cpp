@@ -62,8 +62,10 @@ namespace {
 std::atomic<long> allocation_fuse = 0;
 std::atomic<long> live_allocations = 0;
 
-/// A busy machine can stall any worker, and the report's allocations would count as the test's.
-weft::options unreported(unsigned workers) { return {.workers = workers, .stall_threshold = 0s}; }
+/// A busy machine can stall any thread, and a report's allocations would count as the test's.
+weft::options unreported(unsigned workers) {
+  return {.workers = workers, .stall_threshold = 0s, .deadlock_delay = 0s};
+}
 
 }  // namespace
 

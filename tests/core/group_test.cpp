@@ -113,8 +113,14 @@ TEST_CASE("a task goes back to its own group's share after a scope in another") 
 TEST_CASE("groups share real workers by weight") {
   const unsigned workers = GENERATE(1U, 2U);
   std::array<std::atomic<long>, 2> steps{};
+  // No slice ends while the system holds the watcher up, so what ran meanwhile would be no sample.
+  const auto watcher_is_late = [] {
+    const auto due = weft::this_executor().pool().watch.due();
+    return due == weft::detail::never || weft::detail::now() - due > 10 * weft::detail::millisecond;
+  };
   const auto compute = [&](std::size_t which) -> task<> {
     for (;; ++steps[which]) {
+      while (watcher_is_late()) std::this_thread::sleep_for(1ms);
       weft::detail::random_source work(which);
       for (int draw = 0; draw < 2000; ++draw) EXPECT(work.below(10) < 10);
       co_await weft::checkpoint();

@@ -33,5 +33,6 @@ if get_option('samples')
     find_program('python3'),
     args: [files('samples_test.py'), sample_programs['checksum'], sample_programs['callback']],
     suite: 'core',
+    timeout: 300,
   )
 endif

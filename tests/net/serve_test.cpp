@@ -156,9 +156,11 @@ TEST_CASE("serve rides out a lack of descriptors without spinning") {
       for (const int client : clients) EXPECT(::connect(client, name.get(), name.size) == 0);
 
       while (::lseek(STDERR_FILENO, 0, SEEK_CUR) == 0) co_await weft::sleep(1ms);  // Its complaint.
-      const std::clock_t start = std::clock();
+      const auto start = weft::clock::now();
+      const std::clock_t used_before = std::clock();
       co_await weft::sleep(300ms);
-      EXPECT(std::clock() - start < CLOCKS_PER_SEC / 7);
+      const auto used = 1us * (std::clock() - used_before) * 1'000'000 / CLOCKS_PER_SEC;
+      EXPECT(used < (weft::clock::now() - start) * 0.45);
       const bool before = co_await is_echoed(early);
       tcp_stream last = tcp_stream::adopt(clients.back());
       clients.pop_back();

@@ -29,7 +29,7 @@ task<> lock_twice(weft::mutex& lock) {
 int main() {
   weft::channel<int> line(0);
   weft::mutex lock;
-  weft::executor ex({.workers = 2});
+  weft::executor ex({.workers = 2, .stall_threshold = 0s});  // A report would name more lines.
   const auto server = ex.spawn({.name = "server"}, [&]() -> task<> {
     co_await weft::with_scope([&](weft::scope& clients) -> task<> {
       for (int count = 0; count < 50; ++count)

@@ -7,6 +7,7 @@
 #include <csignal>
 #include <filesystem>
 #include <fstream>
+#include <functional>
 #include <mutex>
 #include <optional>
 #include <vector>
@@ -41,8 +42,9 @@ class collected {
   std::vector<Report> reports_;
 };
 
-constexpr int hog_line = __LINE__ + 2;
-task<> hog(const flag& released) {
+constexpr int hog_line = __LINE__ + 3;
+task<> hog(const flag& released, std::function<void()> before_await = {}) {
+  if (before_await) before_await();
   co_await weft::yield();
   released.block();
 }
@@ -76,7 +78,9 @@ TEST_CASE("a stall on the only worker is reported once, while it lasts") {
   flag released;
   collected<weft::stall_report> stalls;
   weft::executor ex({.workers = 1, .stall_threshold = 20ms, .on_stall = stalls.handler()});
-  auto handle = ex.spawn({.name = "hog", .group = ex.make_group("batch", 1)}, hog(released));
+  // The first turn has its report early, as a stall at its very end would name the hog's line too.
+  auto handle = ex.spawn({.name = "hog", .group = ex.make_group("batch", 1)},
+                         hog(released, [&] { stalls.first(); }));
   const auto is_hogs = [](const weft::stall_report& each) {
     return each.last_await.line() == hog_line;
   };
@@ -103,9 +107,10 @@ TEST_CASE("stall reports are rate-limited, and all stalls are counted") {
       co_await weft::yield();
     }
   });
-  const auto seconds = static_cast<std::size_t>((std::chrono::steady_clock::now() - start) / 1s);
   CHECK(stalls.first().duration >= 1ms);
-  CHECK(stalls.all().size() <= 3 + seconds);
+  const std::size_t reports = stalls.all().size();
+  const auto seconds = static_cast<std::size_t>((std::chrono::steady_clock::now() - start) / 1s);
+  CHECK(reports <= 3 + seconds);
 }
 
 TEST_CASE("a handler may take a string, dump, block and throw, while time slices still end") {
@@ -173,6 +178,7 @@ TEST_CASE("a wait for a timer, I/O or a blocking call is no deadlock, and wakes 
   dump_of_waiting(ex, kind == "nothing" ? 0 : 1);
   until_threads_sleep();  // A worker that has yet to start would count as being at rest.
   eventually([&] { return is_at_rest(ex); });
+  until_threads_sleep();  // A slow start is a stall, whose report has a thread of its own.
   const long before = sleeps_of_other_threads();
   std::this_thread::sleep_for(30ms);
   // Each of three threads may still have been on its way to sleep. A sanitizer has its own.

@@ -4,6 +4,7 @@ Drives the chat sample with plain sockets.
 """
 
 import re
+import signal
 import socket
 import struct
 
@@ -24,8 +25,8 @@ class Chat(SampleTest):
         return peer
 
     def join(self, name, *present):
-        peer = self.arrive()
-        peer.send(name + b"\r\n")
+        peer = self.connect_and_send(name + b"\r\n")
+        self.expect(peer, b"* your nickname?")
         for each in (peer, *present):
             self.expect(each, b"* %s joined" % name)
         return peer
@@ -104,15 +105,25 @@ class Chat(SampleTest):
         ann.close()
         self.assertIn(b"too slow", self.stop())
 
-    def test_stopping_tells_the_clients_and_outlasts_a_stuck_one(self):
-        self.start("--timeout", 600000)
+    def test_stopping_tells_the_clients_while_one_is_stuck(self):
+        self.start("--timeout", 600000, "--grace", 600000)
         ann = self.join(b"ann")
-        self.join(b"deaf", ann)
+        deaf = self.join(b"deaf", ann)
         nameless = self.arrive()
         self.flood(ann)
-        self.assertEqual(self.stop(), b"")
+        self.server.send_signal(signal.SIGTERM)
         for peer in (ann, nameless):
             self.assertTrue(peer.input.read().endswith(b"* the server is stopping\n"))
+            peer.close()
+        deaf.close()
+        self.assertEqual(self.wait_for_exit(), b"")
+
+    def test_stopping_outlasts_a_stuck_client(self):
+        self.start("--timeout", 600000, "--grace", 20)
+        ann = self.join(b"ann")
+        self.join(b"deaf", ann)
+        self.flood(ann)
+        self.assertEqual(self.stop(), b"")
 
 
 if __name__ == "__main__":

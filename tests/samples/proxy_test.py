@@ -59,6 +59,10 @@ class Proxy(SampleTest):
         cls.addClassCleanup(nginx.kill)
         until(lambda: (home / "nginx.pid").exists())  # It writes this once it listens.
 
+    def start(self, *arguments):
+        patient = [] if "--timeout" in arguments else ["--timeout", PATIENCE * 1000]
+        super().start(*arguments, *patient)
+
     def start_with_plain_upstream(self, *options):
         """Gives the two ends of a connection through the proxy."""
         with socket.create_server((HOST, 0)) as listener:

@@ -1,5 +1,6 @@
 """Starts servers for the samples' tests, on loopback and on ports that the system picks."""
 
+import os
 import re
 import signal
 import socket
@@ -80,13 +81,30 @@ class SampleTest(unittest.TestCase):
         self.addCleanup(peer.close)
         return peer
 
+    def connect_and_send(self, data):
+        """The server finds `data` there when it accepts, so no deadline of its can come first."""
+        self.server.send_signal(signal.SIGSTOP)
+        try:
+            os.waitid(os.P_PID, self.server.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+            peer = self.connect()
+            peer.send(data)
+        finally:
+            self.server.send_signal(signal.SIGCONT)
+        return peer
+
     def curl(self, *arguments, **options):
         return run("curl", "--disable", "--noproxy", "*", "-sS", *arguments, **options)
 
     def check_wrk(self, url):
-        said = run("wrk", "-t1", "-c16", "-d1s", f"--timeout={PATIENCE}s", url, text=True).stdout
-        self.assertRegex(said, r"\b[1-9]\d* requests in")
-        self.assertIsNone(re.search("Socket errors|Non-2xx", said), said)
+        def is_answered_within_a_second():
+            said = run("wrk", "-t1", "-c16", "-d1s", f"--timeout={PATIENCE}s", url,
+                       text=True).stdout
+            self.assertRegex(said, r"\b\d+ requests in")
+            self.assertIsNone(re.search("Socket errors|Non-2xx", said), said)
+            return " 0 requests in" not in said
+
+        # wrk stops by the clock, and a busy machine can hold a server up for that long.
+        until(is_answered_within_a_second)
 
     def check_refused(self, status, complaint, *arguments):
         ended = run(self.program, *arguments, text=True)

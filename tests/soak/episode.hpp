@@ -34,6 +34,8 @@ inline void check(bool holds, std::string_view otherwise) {
 
 /// The fault that `--plant` names, which shows that the soak can fail. Set before any task runs.
 inline std::string planted;
+/// Set once a planted hang has begun.
+inline std::atomic<bool> is_hanging{false};
 
 /// Counts for the progress lines. They synchronise nothing, so they hide no race.
 class tally {

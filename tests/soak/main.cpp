@@ -47,7 +47,7 @@ task<> repeat(dice random, weft::clock::time_point end) {
 void run_phase(weft::executor& executor, dice& random, weft::clock::time_point end) {
   const std::chrono::seconds patience(weft_test::number_from_environment("WEFT_TEST_TIMEOUT", 60));
   // In case the hang is in the dump itself.
-  if (patience > 0s) ::alarm(static_cast<unsigned>((longest_phase + 2 * patience).count()));
+  if (patience > 0s) ::alarm(static_cast<unsigned>((longest_phase + patience + 1min).count()));
 
   std::vector<weft::join_handle<void>> lanes;
   for (int lane = 0; lane < lanes_per_kind; ++lane) {
@@ -60,7 +60,9 @@ void run_phase(weft::executor& executor, dice& random, weft::clock::time_point e
            executor.stats().tasks_alive == 0;
   };
   while (!is_over()) {
-    if (patience > 0s && weft::clock::now() > end + patience) fail("a hang\n" + executor.dump());
+    // A planted hang comes with little patience, which a slow start must not use up.
+    const bool is_timed = patience > 0s && (planted != "hang" || is_hanging);
+    if (is_timed && weft::clock::now() > end + patience) fail("a hang\n" + executor.dump());
     if (random.one_in(8)) check(!executor.dump().empty(), "a dump is empty");
     std::this_thread::sleep_for(10ms);
   }

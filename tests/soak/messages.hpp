@@ -54,7 +54,10 @@ class message_episode {
 
   task<> close_after(std::vector<task<>> producers) {
     co_await weft::when_all(std::move(producers));
-    if (planted == "hang") co_return;
+    if (planted == "hang") {
+      is_hanging = true;
+      co_return;
+    }
     for (auto& each : channels_) each.close();
   }
 

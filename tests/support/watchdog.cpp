@@ -25,7 +25,7 @@ constexpr unsigned grace_seconds = 5;
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
   std::string test_name;
   pollfd names{socket, POLLIN, 0};
-  while (const int ready = ::poll(&names, 1, limit_ms > 0 ? limit_ms : -1)) {
+  while (const int ready = ::poll(&names, 1, limit_ms > 0 && !test_name.empty() ? limit_ms : -1)) {
     if (ready < 0) continue;
     char buffer[512];
     const ssize_t size = ::recv(socket, buffer, sizeof buffer, 0);

@@ -19,7 +19,7 @@ class watchdog {
   watchdog& operator=(const watchdog&) = delete;
   ~watchdog();
 
-  /// Starts the clock afresh.
+  /// Starts the clock afresh. It stands still until the first call.
   void watch(std::string_view test_name) const;
 
  private:
