@@ -82,7 +82,6 @@ weft::task<> pipeline(const arguments& given) {
   const std::chrono::nanoseconds work(given.number("work_ns"));
   for (meter timing(given, count); timing.next();) {
     number_channel items(capacity);
-    std::size_t sum = 0;
     const auto produce = [&]() -> weft::task<> {
       for (std::size_t value = 0; value < count; ++value) {
         compute_for(work);
@@ -90,14 +89,16 @@ weft::task<> pipeline(const arguments& given) {
       }
       items.close();
     };
-    const auto consume = [&]() -> weft::task<> {
+    const auto consume = [&]() -> weft::task<std::size_t> {
+      std::size_t sum = 0;
       while (const auto value = co_await items.recv()) {
         compute_for(work);
         sum += *value;
       }
+      co_return sum;
     };
-    co_await weft::when_all(produce(), consume());
-    check(sum == sum_below(count), "every item arrived once");
+    const auto results = co_await weft::when_all(produce(), consume());
+    check(std::get<1>(results) == sum_below(count), "every item arrived once");
   }
 }
 

@@ -4,6 +4,7 @@ suites += {
     'broadcast_test.cpp',
     'channel_test.cpp',
     'locks_test.cpp',
+    'outlet_test.cpp',
     'random_programs_test.cpp',
     'select_test.cpp',
     'semaphore_test.cpp',

@@ -47,15 +47,16 @@ struct final_arm final : Arm {
 ///   bool complete(guard&);   Carries it out, or sets `status`, if that needs no waiting.
 ///   bool is_ready();         Whether `complete` might succeed.
 ///
-/// and may hide `may_bias` and `withdrawn`. A waker completes it, then wakes it. `Base` can add
-/// what the waker must know of each waiter.
+/// and may hide `may_bias`, `complete_unlocked` and `withdrawn`. A waker completes it, then wakes
+/// it. `Base` can add what the waker must know of each waiter.
 template <class Derived, class Base = selectable>
 class list_operation : public Base {
  public:
   static constexpr bool may_bias = true;
 
   WEFT_HOT bool start(worker& self) {
-    return guard::run(derived().lock(), &self, Derived::may_bias,
+    return derived().complete_unlocked(&self) ||
+           guard::run(derived().lock(), &self, Derived::may_bias,
                       [this](guard& held) WEFT_HOT_LAMBDA {
                         if (derived().complete(held)) return true;
                         derived().waiters().add(*this);
@@ -72,7 +73,8 @@ class list_operation : public Base {
 
   /// For the `try_` forms: `self` is null on a plain thread.
   WEFT_HOT bool try_from(worker* self) {
-    return guard::run(derived().lock(), self, Derived::may_bias,
+    return derived().complete_unlocked(self) ||
+           guard::run(derived().lock(), self, Derived::may_bias,
                       [this](guard& held) WEFT_HOT_LAMBDA { return derived().complete(held); });
   }
 
@@ -88,6 +90,9 @@ class list_operation : public Base {
   selectable::removal delist(worker& self) noexcept override {
     return list_operation::withdraw(self) ? selectable::removal::lost : selectable::removal::won;
   }
+
+  /// Carries it out by some way that needs no lock, if there is one.
+  WEFT_HOT bool complete_unlocked(worker* /*self*/) noexcept { return false; }
 
   /// Lets those behind a waiter that has left go ahead.
   void withdrawn(guard& /*held*/) noexcept {}

@@ -137,6 +137,7 @@ class channel_handle {
   }
   std::size_t size() const {
     const guard held = lock();
+    state_->settle(held.self());
     return state_->buffer.size();
   }
 

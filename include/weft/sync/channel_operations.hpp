@@ -35,7 +35,7 @@ class send_operation : public list_operation<send_operation<T>> {
   std::string describe() const override { return state_->describe("send on"); }
 
   bool is_ready() const noexcept {
-    return state_->closed || state_->buffer.size() < state_->capacity ||
+    return state_->closed || state_->has_room(current_worker()) ||
            state_->receivers.has_partner_for(*this->task);
   }
 
@@ -45,9 +45,10 @@ class send_operation : public list_operation<send_operation<T>> {
       this->status = status_of(errc::closed);
     } else if (wait* receiver = state.receivers.take()) {
       static_cast<receive_operation<T>*>(receiver)->accept(held, *source_);
-    } else if (state.buffer.size() < state.capacity) {
+    } else if (state.has_room(held.self())) {
       state.buffer.push(std::move(*source_));
     } else {
+      if (!held.biased()) let_stream_run(held.self(), state.capacity);
       return false;
     }
     return true;
@@ -116,8 +117,20 @@ class receive_operation : public list_operation<receive_operation<T>> {
            state_->senders.has_partner_for(*this->task);
   }
 
+  WEFT_HOT bool complete_unlocked(worker* self) noexcept {
+    if constexpr (moves_simply<T>) {
+      if (state_->outlet.has_loan()) [[unlikely]]
+        return state_->outlet.take(self, keeper());
+    }
+    return false;
+  }
+
   WEFT_HOT bool complete(guard& held) {
-    if (take_one(held, [&](T&& value) { received_.emplace(std::move(value)); })) return true;
+    if (take_one(held, keeper())) {
+      if (held.changed_hands()) state_->lend_backlog(held.self());
+      return true;
+    }
+    if (!held.biased()) state_->run_dry(held.self());
     this->status = state_->end_status;
     return state_->closed;
   }
@@ -145,10 +158,15 @@ class receive_operation : public list_operation<receive_operation<T>> {
   }
 
  protected:
+  WEFT_HOT auto keeper() noexcept {
+    return [this](T&& value) WEFT_HOT_LAMBDA { received_.emplace(std::move(value)); };
+  }
+
   /// Passes the next value to `consume`, if there is one.
   template <class Consume>
   WEFT_HOT bool take_one(guard& held, Consume consume) {
     channel_state<T>& state = *state_;
+    if (!state.buffer.empty()) state.settle(held.self());
     if (!state.buffer.empty()) {
       consume(std::move(state.buffer[0]));
       state.buffer.pop();

@@ -14,6 +14,8 @@
 #include <weft/core/selectable.hpp>
 #include <weft/detail/base/format.hpp>
 #include <weft/detail/base/ring_buffer.hpp>
+#include <weft/detail/sched/idle.hpp>
+#include <weft/sync/channel_outlet.hpp>
 
 namespace weft {
 
@@ -72,7 +74,41 @@ struct alignas(cache_line) channel_core : immovable {
 template <class T>
 struct channel_state : channel_core {
   using channel_core::channel_core;
+  ~channel_state() { settle(nullptr); }
+
+  /// Under the lock: makes `buffer` exact. See channel_outlet.hpp.
+  WEFT_HOT void settle(worker* self, bool loan_may_go_on = false) noexcept {
+    if constexpr (moves_simply<T>) {
+      if (outlet.has_loan()) [[unlikely]]
+        buffer.forget(outlet.settle(self, loan_may_go_on));
+    }
+  }
+
+  /// Under the lock: whether a value may be pushed. If not, there is no loan.
+  WEFT_HOT bool has_room(worker* self) noexcept {
+    if (buffer.size() < capacity && !buffer.must_grow()) [[likely]]
+      return true;
+    settle(self, true);
+    return buffer.size() < capacity;
+  }
+
+  /// Under the lock, while there is no loan.
+  void lend_backlog(worker* self) noexcept {
+    if (buffer.empty() || !senders.empty()) return;
+    outlet.lend(self, buffer.front_run());
+    dry_spells = 0;
+  }
+
+  /// Under the lock, for a receiver that has found nothing. It holds out for a backlog if there has
+  /// lately been one, and otherwise on rare trials; but never if the senders wait for its answers.
+  void run_dry(worker* self) noexcept {
+    if (self != nullptr && !self->answers && dry_spells++ < tuning::hopeful_dry_spells)
+      let_stream_run(self, capacity);
+  }
+
   ring_buffer<T> buffer;
+  alignas(cache_line) channel_outlet<T> outlet;
+  std::uint8_t dry_spells = tuning::hopeful_dry_spells;  // Since the last loan; it wraps.
 };
 
 }  // namespace detail

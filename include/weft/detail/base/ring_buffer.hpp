@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <memory>
+#include <span>
 #include <utility>
 #include <weft/detail/base/config.hpp>
 
@@ -18,14 +20,25 @@ class ring_buffer : immovable {
   WEFT_HOT bool empty() const noexcept { return tail_ == head_; }
   WEFT_HOT T& operator[](std::size_t index) noexcept { return *at(head_ + index); }
 
+  /// Whether the next `push` would move the items.
+  WEFT_HOT bool must_grow() const noexcept { return size() == room_; }
+
+  /// As many of the oldest items as lie side by side. It must not be empty.
+  std::span<T> front_run() noexcept {
+    return {at(head_), std::min(size(), static_cast<std::size_t>(items_ + room_ - at(head_)))};
+  }
+
   WEFT_HOT void push(T&& value) {
-    if (size() == room_) [[unlikely]]
+    if (must_grow()) [[unlikely]]
       grow();
     std::construct_at(at(tail_), std::move(value));
     ++tail_;
   }
 
   WEFT_HOT void pop() noexcept { std::destroy_at(at(head_++)); }
+
+  /// Drops the oldest items, which the caller has destroyed.
+  void forget(std::size_t count) noexcept { head_ += count; }
 
   /// Gives back the memory of a burst, once it has drained.
   WEFT_HOT void trim() noexcept {

@@ -56,13 +56,16 @@ class adaptive_lock : immovable {
     return true;
   }
 
+  /// Under the spin lock: whether the use before this one was probably another thread's.
+  bool changed_hands(const worker_lock* own) const noexcept { return last_user_ != tag_of(own); }
+
   /// The last access to the lock: another thread may destroy it at once.
   void unlock() noexcept { locked_.store(false, release); }
 
   /// As `unlock`, but counts the use towards a bias to `own`.
   void unlock_and_adapt(worker_lock* own) noexcept {
     const std::uint16_t id = own != nullptr ? own->id() : 0;
-    const std::uint8_t user = own != nullptr ? own->tag() : 0;
+    const std::uint8_t user = tag_of(own);
     if (user != last_user_) streak_ = 0;
     last_user_ = user;
     if (++streak_ >= tuning::bias_streak << doublings_) {
@@ -79,6 +82,10 @@ class adaptive_lock : immovable {
   }
 
  private:
+  static std::uint8_t tag_of(const worker_lock* own) noexcept {
+    return own != nullptr ? own->tag() : 0;
+  }
+
   void revoke_bias(worker_lock* own) noexcept {
     const std::uint16_t bias = bias_.load(acquire);  // Pairs with `drop_bias`.
     if (bias == 0) return;

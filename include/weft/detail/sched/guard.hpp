@@ -55,6 +55,14 @@ class guard : immovable {
   /// True if the caller is inside its own worker's lock.
   WEFT_HOT bool biased() const noexcept { return biased_; }
 
+  /// Whether the data has probably just come from another core.
+  WEFT_HOT bool changed_hands() const noexcept {
+    return !biased_ && may_bias_ && lock_.changed_hands(own_);
+  }
+
+  /// The calling thread's worker, or null.
+  WEFT_HOT worker* self() const noexcept { return self_; }
+
   /// `waiter` must be in no list, and must not be touched again.
   WEFT_HOT void wake(wait& waiter) noexcept {
     if (!biased_ || self_->traced || !wake_here(*self_, waiter)) [[unlikely]]

@@ -8,6 +8,9 @@
 // worker that is woken with the first, or that sleeps until the same timer, and then searches. This
 // goes on only while escorts find something to steal.
 
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <weft/detail/sched/worker.hpp>
 
@@ -22,6 +25,17 @@ void begin_idle(worker& self) noexcept;
 std::optional<nanoseconds> lie_down(worker& self) noexcept;
 void get_up(worker& self) noexcept;
 void end_idle(worker& self) noexcept;
+
+/// For a task that is about to wait for the other end of a stream, which holds `room` items. Should
+/// its worker go idle, it lingers, so that one wake serves many items. `self` may be null.
+inline void let_stream_run(worker* self, std::size_t room) noexcept {
+  if (self == nullptr) return;
+  const std::size_t pace = self->chatty ? tuning::quick_item : tuning::slow_item;
+  const std::size_t longest = tuning::stream_linger_time;
+  const auto span =
+      static_cast<std::uint16_t>(std::min(std::min(room / 2, longest) * pace, longest));
+  self->linger = std::max(self->linger.get(), span);
+}
 
 /// Whether a search should go on for `tuning::search_time`.
 bool worth_spinning(const worker& self) noexcept;

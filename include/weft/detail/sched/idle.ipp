@@ -35,7 +35,8 @@ WEFT_INLINE bool search(worker& self) noexcept {
   thief hunt(self);
   // A worker that has just sent a message mostly gets its answer before the first look.
   nanoseconds next_look = spin ? start + tuning::steal_delay / 2 : start;
-  const nanoseconds deaf_until = spin && self.flooded ? start + tuning::linger_time : start;
+  const nanoseconds deaf_until = start + (spin ? self.linger.get() : 0);
+  self.linger = 0;
   for (nanoseconds time = start;; time = now()) {
     if (time >= self.next_deadline) return true;
     if (time < deaf_until) continue;

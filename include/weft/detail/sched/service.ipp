@@ -17,13 +17,14 @@ WEFT_INLINE void read_mail(worker& host, nanoseconds time) noexcept {
   for (wait* rest = host.wakes.take_all(); rest != nullptr; ++messages) {
     wait& waiter = *std::exchange(rest, rest->next);
     task_block& task = *waiter.task;
+    ++host.wakes_received;
     if (task.owner.load(std::memory_order_acquire) != &host) {
       post_wake(&host, waiter);  // It was stolen while queued to withdraw.
     } else if (unpark(host, task, waiter.on_wake) && !follow_waker(host, waiter, time)) {
       enqueue(host, task);
     }
   }
-  host.flooded = messages >= tuning::flood;
+  host.linger = messages >= tuning::flood ? std::uint16_t{tuning::linger_time} : std::uint16_t{0};
 }
 
 WEFT_INLINE void reap_io(worker& host, nanoseconds time) noexcept {

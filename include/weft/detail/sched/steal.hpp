@@ -8,9 +8,10 @@
 //
 // Tasks that hand something over every few hundred nanoseconds run faster on one core than on two.
 // A worker full of them is `chatty`, and its line is not stolen. As they may be several independent
-// sets, it now and then gives half away on trial. Between two workers that are at least
-// `talkative`, a woken task follows its waker, which gathers partners on one core again. If they
-// prove slow enough there to be stolen, the thief holds on to them, for longer each time.
+// sets, it now and then gives half away on trial. Two workers are `entangled` if they are chatty,
+// or nearly so (`talkative`) while their tasks keep waking each other, which a stream does not.
+// Then a woken task follows its waker, which gathers partners on one core again. If they prove slow
+// enough there to be stolen, the thief holds on to them, for longer each time.
 
 #include <cstddef>
 #include <cstdint>

@@ -144,13 +144,20 @@ WEFT_INLINE void judge_chattiness(worker& self, nanoseconds time, nanoseconds bu
   const bool talkative = chatty || self.talk_time - waking < self.talk * tuning::talkative_interval;
   if (chatty != self.chatty) self.chatty = self.lock.takes_turns = chatty;
   if (talkative != self.talkative) self.talkative = talkative;
+  const auto is_much = [&](std::uint32_t& wakes) {
+    return std::exchange(wakes, 0) > self.talk / tuning::talk_per_crossing;
+  };
+  self.answers = is_much(self.wakes_sent);
+  const bool is_answered = is_much(self.wakes_received);
+  const bool entangled = chatty || (talkative && (self.answers || is_answered));
+  if (entangled != self.entangled) self.entangled = entangled;
   self.talk = 0;
   self.talk_time = 0;
 }
 
 WEFT_INLINE void forget_habits(worker& self) noexcept {
   self.chatty = self.lock.takes_turns = false;
-  self.talkative = false;
+  self.talkative = self.entangled = false;
   self.talk_wakes = 0;
   self.talk = 0;
   self.talk_time = 0;
@@ -217,8 +224,8 @@ WEFT_INLINE bool follow_waker(worker& host, const wait& waiter, nanoseconds time
     // A parent goes on where its child ended, or a steal would move only one step of its work.
     if (host.queue.empty()) return false;
   } else {
-    if (!host.talkative || is_gathering(host, time) || time < host.holds_until ||
-        !waker.talkative || time < waker.holds_until)
+    if (!host.entangled || is_gathering(host, time) || time < host.holds_until ||
+        !waker.entangled || time < waker.holds_until)
       return false;
     waker.gathers_until.store(time + tuning::gather_time, std::memory_order_relaxed);
   }

@@ -39,6 +39,13 @@ inline constexpr nanoseconds search_time = 50 * microsecond;
 /// it looks again, as each look takes cache lines from the sender.
 inline constexpr unsigned flood = 2;
 inline constexpr nanoseconds linger_time = 4 * microsecond;
+/// The same for a task that waits on a stream between two cores: until the other end may have got
+/// through half of the buffer, at the pace of a chatty worker or of another, and at most this long.
+inline constexpr nanoseconds stream_linger_time = 8 * microsecond;
+inline constexpr nanoseconds quick_item = 50;
+inline constexpr nanoseconds slow_item = microsecond;
+/// The times in a row that a receiver lingers and finds no backlog, before it gives that up.
+inline constexpr std::uint8_t hopeful_dry_spells = 3;
 /// Work must have waited this long to be stolen. Each look also costs the victim a cache miss.
 inline constexpr nanoseconds steal_delay = 3 * microsecond;
 /// The least victims per look. In a large pool there are more, so that one search sees every worker
@@ -54,6 +61,8 @@ inline constexpr nanoseconds invite_delay = 30 * microsecond;
 inline constexpr nanoseconds chatty_interval = 400;
 /// On two cores such tasks can look this slow, as each hand-off then costs several cache misses.
 inline constexpr nanoseconds talkative_interval = 1500;
+/// They are that slow because of each other only if one in this many is a wake across workers.
+inline constexpr std::uint32_t talk_per_crossing = 4;
 /// Only a trial tells whether tasks are better apart or together. Trials grow rarer fourfold.
 inline constexpr nanoseconds first_trial = millisecond;
 inline constexpr nanoseconds last_trial = 64 * millisecond;

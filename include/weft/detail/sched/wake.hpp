@@ -59,7 +59,8 @@ WEFT_HOT bool wake_here(worker& host, wait& waiter) noexcept {
 
 /// Makes a worker look at its state, waking it if it sleeps. The caller keeps the pool alive.
 inline void alert(worker& target) noexcept {
-  if (announce_mail(target.lock)) target.io->interrupt();
+  // The lease is the same lock, but is not kept in a cache line that the owner writes.
+  if (announce_mail(*target.lease)) target.io->interrupt();
 }
 
 /// Sends a wake to the inbox of the task's owner. It waits for nothing. Any thread.

@@ -52,6 +52,7 @@ WEFT_INLINE void wake(worker* self, wait& waiter) noexcept {
     const own_hold hold(self->lock);
     if (wake_here(*self, waiter)) return;
   }
+  if (self != nullptr) ++self->wakes_sent;
   post_wake(self, waiter);
 }
 

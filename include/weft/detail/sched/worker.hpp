@@ -107,7 +107,7 @@ struct worker : immovable {
   alignas(cache_line) run_queue queue;
   timer* reprieved = nullptr;        // Due, but out of the wheel until its work has had one try.
   published<std::uint32_t> reaped;   // Recent completions: it halves at each poll that finds any.
-  published<bool> flooded;           // The latest mail was several messages.
+  published<std::uint16_t> linger;   // Nanoseconds for which its next search ignores mail.
   published<std::uint32_t> shelved;  // How many queues on the shelf hold tasks.
 
   // The worker's own thread again, but not on every turn.
@@ -115,15 +115,18 @@ struct worker : immovable {
   random_source random;
   std::uint64_t slice_turn = 0;  // The turn that has been running since `slice_start`.
   nanoseconds slice_start = 0;
-  nanoseconds talk_time = 0;     // Busy time since chattiness was last judged.
-  std::uint32_t talk_wakes = 0;  // Sleeps that mail has ended since then.
-  std::uint64_t ends_heard = 0;  // The quiet ends that have been added to `talk`.
+  nanoseconds talk_time = 0;         // Busy time since chattiness was last judged.
+  std::uint32_t talk_wakes = 0;      // Sleeps that mail has ended since then.
+  std::uint32_t wakes_sent = 0;      // To other workers, since then.
+  std::uint32_t wakes_received = 0;  // The same, but under the lock.
+  std::uint64_t ends_heard = 0;      // The quiet ends that have been added to `talk`.
   nanoseconds backlog_since = never;
   std::uint32_t backlog_fork = 0;
   nanoseconds trial_at = never;
   nanoseconds hold_interval = tuning::first_trial / 4;
   nanoseconds last_sleep = never;  // Its length.
   bool woken_by_mail = false;
+  bool answers = false;    // Much of its talk wakes tasks on other workers.
   bool escorting = false;  // Its latest sleep ended for that: see idle.hpp.
   usage_meter meter;
   std::bitset<max_groups> resident;  // The groups that had tasks here at the last choice.
@@ -142,6 +145,7 @@ struct worker : immovable {
   alignas(cache_line) published<bool> idle{true};
   published<bool> chatty;
   published<bool> talkative;
+  published<bool> entangled;  // Its tasks would do better on one worker with their partners.
   published<nanoseconds> holds_until;  // Until then, no task here follows its waker.
   published<nanoseconds> served_at;
   published<nanoseconds> dry_at;  // When it last ran out of ready tasks.
