@@ -162,6 +162,28 @@ TEST_CASE("a deadlock is reported once, with the dump, and the program can go on
   eventually([&] { return deadlocks.all().size() == 2; });
 }
 
+TEST_CASE("a deadlock is reported although a blocking thread is held up just after its wake") {
+  struct late_job final : weft::detail::blocking_job, weft::detail::wait {
+    void run() noexcept override {}
+    void notify_thread() noexcept override {
+      waking.set_value();
+      resumed.get_future().wait();
+    }
+    bool withdraw(weft::detail::worker& /*self*/) noexcept override { return false; }
+    std::string describe() const override { return {}; }
+    std::promise<void> waking;
+    std::promise<void> resumed;
+  } job;
+  collected<weft::deadlock_report> deadlocks;
+  weft::executor ex({.workers = 1, .on_deadlock = deadlocks.handler(), .deadlock_delay = 5ms});
+  REQUIRE(ex.blocking_pool().submit(job, job) == 0);
+  job.waking.get_future().wait();
+  const auto handle = ex.spawn(forever);
+  std::this_thread::sleep_for(60ms);  // The detector's one look comes meanwhile.
+  job.resumed.set_value();
+  CHECK(deadlocks.first().tasks == 1);
+}
+
 TEST_CASE("a wait for a timer, I/O or a blocking call is no deadlock, and wakes no thread") {
   const std::string kind = GENERATE("nothing", "timer", "io", "blocking");
   INFO(kind);

@@ -61,6 +61,9 @@ class blocking_pool : immovable {
   /// How many calls will yet wake a task. A call counts until its wake has been sent. Any thread.
   std::size_t pending() const noexcept { return pending_.load(std::memory_order_acquire); }
 
+  /// Whether a call still counts as pending although its task may have been woken.
+  bool is_waking() const noexcept { return waking_ != 0; }
+
   /// Whether the caller is one of this pool's threads.
   bool runs_this_thread() noexcept;
 
@@ -95,6 +98,7 @@ class blocking_pool : immovable {
   const nanoseconds idle_time_;
   const std::vector<unsigned> cpus_;
   std::atomic<std::size_t> pending_{0};
+  std::atomic<unsigned> waking_{0};
 
   std::mutex mutex_;
   list<blocking_job> queue_;

@@ -123,8 +123,10 @@ WEFT_INLINE void blocking_pool::execute(hold& held, blocking_job& job, runner* s
   if (waiter != nullptr && self != nullptr && queue_.empty()) rest(*self);
   held.unlock();
   if (waiter != nullptr) {
+    ++waking_;
     wake(current_worker(), *waiter);
     pending_.fetch_sub(1, std::memory_order_release);  // Pairs with `pending`.
+    --waking_;
   } else {
     delete &job;
   }

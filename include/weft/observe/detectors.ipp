@@ -110,7 +110,7 @@ WEFT_INLINE void deadlock_detector::tick(nanoseconds time) {
   due_ = never;
   const std::uint64_t since = suspected_;
   lock.unlock();
-  if (is_still(since)) reporter_.post([this, since] { confirm(since); });
+  if (blocking_.is_waking() || is_still(since)) reporter_.post([this, since] { confirm(since); });
 }
 
 /// It looks in the order in which a wake travels, so that none slips past.
@@ -122,6 +122,7 @@ WEFT_COLD WEFT_INLINE bool deadlock_detector::is_still(std::uint64_t since) cons
 }
 
 WEFT_COLD WEFT_INLINE void deadlock_detector::confirm(std::uint64_t since) {
+  for (backoff wait; blocking_.is_waking();) wait.pause();  // No later tick would look again.
   const task_dump dump = dump_tasks(pool_);
   if (dump.tasks == 0 || dump.waiting != dump.tasks || !is_still(since)) return;
   {
