@@ -8,6 +8,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <tuple>
 #include <type_traits>
 #include <utility>
 #include <weft/core/selectable.hpp>
@@ -81,7 +82,7 @@ class send_operation : public list_operation<send_operation<T>> {
  protected:
   channel_state<T>* state_;
   T* source_;
-  [[no_unique_address]] std::conditional_t<may_throw, std::exception_ptr, std::nullptr_t> error_{};
+  [[no_unique_address]] std::conditional_t<may_throw, std::exception_ptr, std::tuple<>> error_{};
 };
 
 /// Sends a value of its own.

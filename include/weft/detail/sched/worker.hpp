@@ -25,8 +25,8 @@ struct pool;
 
 inline constexpr std::size_t max_groups = 256;
 
-/// What a task asks of the loop when it returns there.
-enum class step : std::uint8_t {
+/// What a task asks of the loop when it returns there. A word is quicker to store than a byte.
+enum class step : std::uint32_t {  // NOLINT(performance-enum-size)
   yield,
   yield_after_service,
   proceed,  // Go on at once, in another frame of the same task.
@@ -79,9 +79,13 @@ struct worker : immovable {
   WEFT_HOT bool spend() noexcept {
     if (--budget > 0 && (lock.peek() & worker_lock::tick) == 0) [[likely]]
       return false;
+    count_forced_yield();
+    return true;
+  }
+
+  [[gnu::noinline]] void count_forced_yield() noexcept {
     counters.forced_yields += budget >= 0 ? 1 : 0;  // An operation asks to yield by emptying it.
     serve_at_turn -= std::min<std::uint64_t>(serve_at_turn, tuning::turns_per_budget);
-    return true;
   }
 
   WEFT_HOT void refill_budget() noexcept {
@@ -91,11 +95,10 @@ struct worker : immovable {
   // The worker's own thread.
   worker_lock& lock;
   const std::uint16_t lock_id;
-  step next_step = step::yield;
   bool traced = false;  // Whether the pool's observer wants to see wakes.
+  step next_step = step::yield;
   int budget = tuning::budget;
   std::uint32_t talk = 0;  // Operations and spawned tasks' ends since chattiness was last judged.
-  published<std::uint32_t> unsliced{worker_lock::tick};  // 0 once it has seen a checkpoint.
   task_block* successor = nullptr;  // To run next: new children, or a parent that they woke.
   std::uintptr_t stack_limit = 0;
 
@@ -104,6 +107,7 @@ struct worker : immovable {
   published<std::uint64_t> turns;
   published<std::uint64_t> serve_at_turn;  // Only a hint, so `spend` lowers it without the lock.
   published<std::uint8_t> group;           // Whose tasks `queue` holds.
+  published<std::uint32_t> unsliced{worker_lock::tick};  // The owner's: 0 after any checkpoint.
   alignas(cache_line) run_queue queue;
   timer* reprieved = nullptr;        // Due, but out of the wheel until its work has had one try.
   published<std::uint32_t> reaped;   // Recent completions: it halves at each poll that finds any.

@@ -60,14 +60,14 @@ class alignas(cache_line) worker_lock : immovable {
   /// The first half of `enter`, for a caller that tests more bits at once. If `claimed` or
   /// `fenced` is set, the caller is not inside until it has called `finish_entry`.
   WEFT_HOT std::uint32_t begin_entry() noexcept {
-    inside_.store(true, relaxed);
+    inside_.store(1, relaxed);
     light_barrier();                  // Pairs with the heavy barrier in `claim`.
     return attention_.load(acquire);  // Pairs with `release_claim`.
   }
 
   [[gnu::noinline]] std::uint32_t finish_entry() noexcept {
     for (;;) {
-      inside_.exchange(true, seq_cst);  // These two pair with the two of `claim`.
+      inside_.exchange(1, seq_cst);  // These two pair with the two of `claim`.
       std::uint32_t word = attention_.load(seq_cst);
       if ((word & claimed) == 0) {
         if (may_unfence_ && --fenced_entries_ <= 0) {
@@ -83,7 +83,7 @@ class alignas(cache_line) worker_lock : immovable {
   }
 
   /// Owner only.
-  WEFT_HOT void leave() noexcept { inside_.store(false, release); }  // Pairs with `claim`.
+  WEFT_HOT void leave() noexcept { inside_.store(0, release); }  // Pairs with `claim`.
 
   /// Owner only, before it waits for anything: lets claimants in without an answer or a seizure.
   void fence() noexcept {
@@ -106,7 +106,7 @@ class alignas(cache_line) worker_lock : immovable {
       heavy_barrier();
       attention_.fetch_or(fenced, seq_cst);
     }
-    for (backoff wait; inside_.load(seq_cst);) wait.pause();
+    for (backoff wait; inside_.load(seq_cst) != 0;) wait.pause();
     if (seized) fenced_entries_ = tuning::fenced_after_seizure;
     return seized;
   }
@@ -137,7 +137,7 @@ class alignas(cache_line) worker_lock : immovable {
   }
 
  private:
-  atomic<bool> inside_{false};
+  atomic<int> inside_{0};  // Not a byte: on some CPUs, storing one takes twice as long.
   atomic<std::uint32_t> attention_{fenced};
   const std::uint16_t id_;
   std::uint8_t tag_ = static_cast<std::uint8_t>(id_);
