@@ -1,5 +1,6 @@
 // Reading a file that is in the page cache.
 #include "harness.hpp"
+#include "support/pages.hpp"
 
 namespace {
 
@@ -8,7 +9,8 @@ using namespace perf;
 weft::task<> read_blocks(const arguments& given) {
   const std::string path = given.text("path");
   auto source = co_await weft::file::open(path, weft::file_mode::read);
-  std::vector<char> block(given.number("bytes"));
+  const page_buffer buffer(given.number("bytes"));
+  const std::span<char> block = buffer.bytes();
   const std::size_t blocks = given.number("ops");
   for (meter timing(given, blocks); timing.next();) {
     for (std::size_t index = 0; index < blocks; ++index) {

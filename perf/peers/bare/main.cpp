@@ -1,5 +1,6 @@
 // The floor that the kernel sets: one liburing loop, or the plain system call, with no runtime.
 #include "support/meter.hpp"
+#include "support/pages.hpp"
 #include "support/server.hpp"
 
 #include <fcntl.h>
@@ -150,7 +151,8 @@ void lateness(const arguments& given) {
 void file(const arguments& given) {
   const int source = open(given.text("path").c_str(), O_RDONLY);
   check(source >= 0, "the file opens");
-  std::vector<char> block(given.number("bytes"));
+  const page_buffer buffer(given.number("bytes"));
+  const std::span<char> block = buffer.bytes();
   const std::size_t blocks = given.number("ops");
   for (meter timing(given, blocks); timing.next();) {
     for (std::size_t index = 0; index < blocks; ++index) {
