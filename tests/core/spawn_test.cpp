@@ -141,6 +141,52 @@ TEST_CASE("a timeout on finished leaves the task running") {
   });
 }
 
+TEST_CASE("waits on finished outlast the handle") {
+  enum class parting { drop, detach, join };
+  const parting way = GENERATE(parting::drop, parting::detach, parting::join);
+  weft::run(scattered(2), [&]() -> task<> {
+    for (int round = 0; round < 200; ++round) {
+      weft::event go;
+      auto handle = weft::spawn(go.wait());
+      auto plain = weft::spawn(handle.finished());
+      auto timed = weft::spawn(weft::with_timeout(1h, handle.finished()));
+      auto chosen = weft::spawn(weft::select(handle.finished(), weft::sleep(1h)));
+      auto withdrawn = weft::spawn(handle.finished());
+      auto late = handle.finished();
+      for (int turn = 0; turn < round % 4; ++turn) co_await weft::yield();
+      withdrawn.cancel();
+      go.set();
+      if (way == parting::join) co_await handle;
+      if (way == parting::detach) handle.detach();
+      handle = {};
+      const auto ended = co_await weft::when_all(plain, timed, chosen, withdrawn.finished());
+      EXPECT(std::get<2>(ended).index() == 0);
+      co_await std::move(late);
+    }
+  });
+}
+
+TEST_CASE("a wait on finished keeps no result, and may outlast the executor") {
+  std::atomic<int> alive = 0;
+  std::optional<decltype(weft::join_handle<>().finished())> early;
+  std::optional<decltype(weft::join_handle<>().finished())> late;
+  {
+    weft::executor ex;
+    flag go;
+    auto handle = ex.spawn([&]() -> task<counted> {
+      co_await go.wait();
+      co_return counted(alive);
+    });
+    early.emplace(handle.finished());
+    go.set();
+    ex.run(handle.finished());
+    late.emplace(handle.finished());
+  }
+  CHECK(alive == 0);
+  CHECK(weft::run(weft::select(std::move(*early), weft::otherwise)).index() == 0);
+  CHECK(weft::run(weft::select(std::move(*late), weft::otherwise)).index() == 0);
+}
+
 TEST_CASE("once cancelled, every later await throws") {
   weft::executor ex;
   flag started;

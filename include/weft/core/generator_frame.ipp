@@ -68,7 +68,7 @@ WEFT_INLINE bool generator_wait::start(worker& self) {
     frame_.start_step(self, *task);
   }
   if (closing_) frame_.step_.cancel();
-  end_.emplace(frame_.step_.finished()).task = task;
+  end_.emplace(frame_.step_.borrowed_end()).task = task;
   frame_.awaited_ = true;
   return end_->start(self);
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cerrno>
+#include <memory>
 #include <string>
 #include <utility>
 #include <weft/core/selectable.hpp>
@@ -28,6 +29,21 @@ class task_end : public list_operation<task_end> {
 
  protected:
   spawned* target_;
+};
+
+/// The same, for a wait that may outlast the handle.
+class kept_task_end final : public task_end {
+ public:
+  explicit kept_task_end(spawned& target) : task_end(target), keeper_(target.keep()) {}
+
+  bool start(worker& self) { return !keeper_ || task_end::start(self); }
+  bool try_now(worker& self) override { return !keeper_ || task_end::try_now(self); }
+  std::string describe() const override {
+    return keeper_ ? task_end::describe() : "joining a task that has ended";
+  }
+
+ private:
+  std::shared_ptr<const void> keeper_;  // Null if the task had ended; `target_` may then be gone.
 };
 
 /// The await of a join handle. `Handle` is the handle or a reference to it.
@@ -116,10 +132,9 @@ class join_handle {
   bool done() const { return block().done(); }
 
   /// Waits for the task's end without taking the result. A `select` arm. Cancelling it leaves the
-  /// task running. In a `select`, or where the wait may be cancelled or time out, the handle must
-  /// outlive it.
-  [[nodiscard("await it")]] detail::final_arm<detail::task_end> finished() const {
-    return detail::final_arm<detail::task_end>(block());
+  /// task running. The handle may be awaited, dropped or detached meanwhile.
+  [[nodiscard("await it")]] detail::kept_task_end finished() const {
+    return detail::kept_task_end(block());
   }
 
   /// As `co_await`, but blocks a plain thread. Throws `std::logic_error` on a worker.
@@ -132,6 +147,7 @@ class join_handle {
 
   /// For the library.
   void wait_on_thread() const { block().block_until_done(); }
+  detail::task_end borrowed_end() const { return detail::task_end(block()); }
   auto as_operation() & { return detail::join<join_handle&>(*this); }
   auto as_operation() && { return detail::join<join_handle>(std::move(*this)); }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string_view>
 #include <weft/core/group.hpp>
@@ -17,7 +18,8 @@ struct spawn_options {
 
 namespace detail {
 
-/// A task whose block is on the heap, shared with a join handle. Whichever lets go last frees it.
+/// A task whose block is on the heap, shared with a join handle and with any waits that `keep` it.
+/// Whichever lets go last frees it.
 class spawned : public task_block, public cache_allocated {
  public:
   virtual ~spawned() {
@@ -62,6 +64,8 @@ class spawned : public task_block, public cache_allocated {
   }
   void cancel() noexcept;
   void block_until_done();
+  /// Keeps the block, but not its result, even if the handle goes. Null if the task has ended.
+  std::shared_ptr<const void> keep();
   /// Null unless it was spawned with one. An inherited name may die before the handle does.
   const char* own_name() const noexcept;
 
@@ -110,9 +114,13 @@ class spawned : public task_block, public cache_allocated {
     finished = 4,
     owns_context = 8,
     abandoned = 16,
+    kept = 32,
   };
 
-  WEFT_HOT bool has(flag wanted) const noexcept {
+  class keeper;
+
+  /// Whether any of these flags is set.
+  WEFT_HOT bool has(int wanted) const noexcept {
     return (flags_.load(std::memory_order_relaxed) & wanted) != 0;
   }
   WEFT_HOT void change(int set, int clear) noexcept {

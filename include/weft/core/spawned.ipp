@@ -98,6 +98,35 @@ WEFT_INLINE void spawned::cancel() noexcept {
   if (!is_done()) canceller(self).cancel(*this);
 }
 
+/// Counts the callers of `keep`, for which the block has no room. Until the task ends it stands
+/// first among the joiners, where later callers find it, and owns itself.
+class spawned::keeper final : public wait {
+ public:
+  explicit keeper(spawned& block) noexcept : block_(block) {}
+  ~keeper() { block_.let_go(current_worker(), kept); }
+
+  bool withdraw(worker& /*self*/) noexcept override { return false; }
+  std::string describe() const override { return {}; }
+  void notify_thread() noexcept override { const auto last_use = std::move(itself); }
+
+  std::shared_ptr<keeper> itself;
+
+ private:
+  spawned& block_;
+};
+
+WEFT_INLINE std::shared_ptr<const void> spawned::keep() {
+  const guard held(lock, current_worker(), guard::unbiased);
+  if (is_done()) return nullptr;
+  if (!has(kept)) {
+    const auto made = std::make_shared<keeper>(*this);
+    made->itself = made;
+    joiners.add_first(*made);
+    change(kept, 0);
+  }
+  return static_cast<keeper*>(joiners.front())->itself;
+}
+
 WEFT_INLINE void spawned::block_until_done() {
   if (current_worker() != nullptr)
     misuse("join_handle::get() would block a worker; in a task, co_await the handle");
@@ -144,7 +173,7 @@ WEFT_INLINE void spawned::drop_outcome(bool observed) noexcept {
 WEFT_INLINE void spawned::let_go(worker* self, flag side) noexcept {
   const bool last = guard::run(lock, self, true, [this, side](guard& /*held*/) WEFT_HOT_LAMBDA {
     change(0, side);
-    return !has(has_handle) && !has(in_family);
+    return !has(has_handle | in_family | kept);
   });
   if (last) delete this;
 }
