@@ -107,15 +107,17 @@ TEST_CASE("a tiny task now and then wakes no other worker, and lets the watcher 
 
 TEST_CASE("ticks grow rare only for a lone worker whose tasks have no use for slices") {
   namespace tuning = weft::detail::tuning;
-  enum class habit { none, checkpoint, yield };
+  enum class habit { none, checkpoint, attempted, timed, yield };
   const unsigned workers = GENERATE(1U, 2U);
-  const habit later = GENERATE(habit::checkpoint, habit::yield);
+  const habit later = GENERATE(habit::checkpoint, habit::attempted, habit::timed, habit::yield);
   habit present = habit::none;
   stepped_pool pool(workers);
   pool.spawn_on(0, {}, [&]() -> task<> {
     for (;;) {
       co_await weft::sleep(100us);
       if (present == habit::checkpoint) co_await weft::checkpoint();
+      if (present == habit::attempted) std::ignore = co_await weft::attempt(weft::checkpoint());
+      if (present == habit::timed) co_await weft::with_timeout(1h, weft::checkpoint());
       if (present == habit::yield) co_await weft::yield();
     }
   });
@@ -131,7 +133,7 @@ TEST_CASE("ticks grow rare only for a lone worker whose tasks have no use for sl
   CHECK(longest_gap() == (workers == 1 ? tuning::relaxed_tick : tuning::steady_tick));
 
   present = later;
-  pool.run_for(later == habit::checkpoint ? 200us : 5ms);
+  pool.run_for(later == habit::yield ? 5ms : 200us);
   CHECK(longest_gap() == tuning::steady_tick);
 }
 

@@ -7,13 +7,21 @@ namespace weft {
 
 namespace detail {
 
+/// Whether a checkpoint is to yield.
+WEFT_HOT bool must_give_way(worker& self) noexcept {
+  const std::uint32_t attention = self.lock.peek() | self.unsliced;
+  if ((attention & (worker_lock::tick | worker_lock::stepped)) == 0) [[likely]]
+    return false;
+  return slice_is_spent(self);
+}
+
 /// A yield as an operation, for `with_timeout`, `attempt` and their kin.
 class yield_operation final : public operation {
  public:
   explicit yield_operation(bool always) noexcept : always_(always) {}
 
   bool start(worker& self) const noexcept {
-    if (always_) self.budget = 0;
+    if (always_ || must_give_way(self)) self.budget = 0;
     return true;
   }
   bool withdraw(worker& /*self*/) noexcept override { return true; }
@@ -32,11 +40,7 @@ struct [[nodiscard("await it")]] yield_point {
 
     WEFT_HOT bool await_ready() const noexcept {
       if constexpr (Always) return false;
-      worker& self = task_.host();
-      const std::uint32_t attention = self.lock.peek() | self.unsliced;
-      if ((attention & (worker_lock::tick | worker_lock::stepped)) == 0) [[likely]]
-        return true;
-      return !slice_is_spent(self);
+      return !must_give_way(task_.host());
     }
 
     WEFT_HOT void await_resume() const {
