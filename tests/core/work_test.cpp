@@ -35,6 +35,18 @@ struct account {
   task<int> deposit(int amount) { co_return balance += amount; }
 };
 
+struct qualified {
+  task<std::string> plain(const std::string& text) & { return copy_of(text); }
+  task<std::string> last(const std::string& text) && { return copy_of(text); }
+  task<std::string> operator()(const std::string& text) const& noexcept { return copy_of(text); }
+};
+
+struct tree_node {
+  tree_node(const tree_node* its_parent = nullptr) : parent(its_parent) {}
+  task<const tree_node*> identity() const { co_return this; }
+  const tree_node* parent;
+};
+
 /// Runs a task only after `spawn_it`, and all of its temporaries and locals, have gone.
 template <class Spawn>
 auto run_later(Spawn spawn_it) {
@@ -74,6 +86,40 @@ TEST_CASE("no reference or view parameter dangles") {
           };
           return ex.spawn(sum, std::vector{1, 2, 3});
         }) == 6);
+}
+
+TEST_CASE("a converted argument is kept for a qualified member and for a lent callable") {
+  weft::executor ex({.workers = 1});
+  const std::string text = long_text();
+  qualified object;
+  CHECK(ex.run(&qualified::plain, object, text.c_str()) == text);
+  CHECK(ex.run(&qualified::last, object, text.c_str()) == text);
+  CHECK(ex.run(object, text.c_str()) == text);
+  CHECK(ex.run(std::ref(object), text.c_str()) == text);
+  CHECK(ex.run(std::ref(copy_of), text.c_str()) == text);
+
+  const auto check = [&](const std::string& item) -> task<> {
+    co_await weft::yield();
+    EXPECT(item == text);
+  };
+  ex.run(weft::for_each(std::vector<const char*>(3, text.c_str()), 2, std::ref(check)));
+}
+
+TEST_CASE("what is lent to a reference of another type is converted and kept") {
+  weft::executor ex({.workers = 1});
+  const std::string text = long_text();
+  const char* const characters = text.c_str();
+  CHECK(ex.run(copy_of, std::ref(characters)) == text);
+  const auto address_of = [](const std::string_view& view) -> task<const char*> {
+    co_await weft::yield();
+    co_return view.data();
+  };
+  CHECK(ex.run(address_of, std::ref(text)) == characters);
+}
+
+TEST_CASE("a member function runs on the object that is pointed to, even if the pointer converts") {
+  const tree_node node;
+  CHECK(weft::run(&tree_node::identity, &node) == &node);
 }
 
 TEST_CASE("an argument is copied unless it is lent with std::ref") {
