@@ -255,6 +255,19 @@ TEST_CASE("relay bounds silence, and the wait after a half-close") {
   });
 }
 
+TEST_CASE("a relay's limits may be of any unit and size") {
+  STATIC_REQUIRE(weft::relay_options{.idle = 0.5s}.idle == 500ms);
+  STATIC_REQUIRE(weft::time_span(std::chrono::hours::max()) == std::chrono::nanoseconds::max());
+  STATIC_REQUIRE(weft::time_span(std::chrono::hours::min()) < 0s);
+  weft::run([]() -> task<> {
+    auto [client, front] = weft::unix_stream::pair();
+    auto [back, server] = weft::unix_stream::pair();
+    const weft::relay_options patient{.idle = std::chrono::seconds::max()};
+    const auto first = co_await weft::race(weft::relay(front, back, patient), weft::sleep(5ms));
+    EXPECT(first.index() == 1);
+  });
+}
+
 TEST_CASE("a line that is too long names the reader's stream even after that was replaced") {
   weft::run([]() -> weft::task<> {
     auto [near, far] = weft::unix_stream::pair();

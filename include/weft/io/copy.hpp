@@ -11,6 +11,7 @@
 #include <weft/core/attempt.hpp>
 #include <weft/core/race.hpp>
 #include <weft/core/select.hpp>
+#include <weft/core/time_span.hpp>
 #include <weft/core/when_all.hpp>
 #include <weft/io/stream.hpp>
 #include <weft/sync/event.hpp>
@@ -20,9 +21,9 @@ namespace weft {
 
 struct relay_options {
   /// How long neither direction may move. By default there is no limit.
-  std::chrono::nanoseconds idle = std::chrono::nanoseconds::max();
+  time_span idle = std::chrono::nanoseconds::max();
   /// The same once one direction has ended, if that is shorter.
-  std::chrono::nanoseconds half_closed = std::chrono::seconds(60);
+  time_span half_closed = std::chrono::seconds(60);
 };
 
 /// How many bytes `relay` carried.

@@ -12,6 +12,7 @@
 #include <weft/core/scope.hpp>
 #include <weft/core/shield.hpp>
 #include <weft/core/task_local.hpp>
+#include <weft/core/time_span.hpp>
 #include <weft/net/error_callback.hpp>
 #include <weft/net/socket.hpp>
 #include <weft/sync/event.hpp>
@@ -23,7 +24,7 @@ struct serve_options {
   /// How many handlers may run at once. Further clients wait in the listener's backlog.
   std::size_t max_connections = 100'000;
   /// How long handlers may go on after `draining()` is set, before they are cancelled.
-  std::chrono::nanoseconds grace = std::chrono::seconds(1);
+  time_span grace = std::chrono::seconds(1);
   /// Gets each handler's exception, and a failure to accept at most once a second, one call at a
   /// time. The default prints them. If it throws, `serve` fails at once.
   error_callback on_error{};

@@ -7,13 +7,14 @@
 #include <optional>
 #include <weft/core/environment.hpp>
 #include <weft/core/options.hpp>
+#include <weft/core/time_span.hpp>
 
 namespace weft {
 
 /// What goes wrong in a simulation: by default, nothing. Each `double` is a chance, from 0 to 1.
 struct sim_faults {
   /// Each TCP or UDP packet takes a seeded time up to this. A connection keeps its order.
-  std::chrono::nanoseconds delay{};
+  time_span delay{};
   double short_reads = 0;   ///< A read from a stream gives only part of what has arrived.
   double short_writes = 0;  ///< A write to a stream takes only part of what would fit.
   double resets = 0;        ///< A TCP write resets its connection instead.
@@ -72,17 +73,17 @@ struct sim_options {
 
   /// A run that takes more virtual time fails, with the dump. It ends a hang that a timer or a busy
   /// loop keeps from being a deadlock.
-  std::chrono::nanoseconds time_limit = std::chrono::nanoseconds::max();
+  time_span time_limit = std::chrono::nanoseconds::max();
 
   /// The virtual time for which each turn of a task occupies its worker.
-  std::chrono::nanoseconds turn_time{};
+  time_span turn_time{};
 
   /// Whether the seed also reorders, preempts and moves tasks. Without that it only interleaves the
   /// workers, which follow the scheduler's own policy.
   bool shuffle = true;
 
   /// As in `options`.
-  std::chrono::nanoseconds time_slice = std::chrono::microseconds(500);
+  time_span time_slice = std::chrono::microseconds(500);
 
   /// Gets each exception that nobody observed. The default fails the run, unless it was superseded.
   std::function<void(const unhandled_error&)> on_unhandled{};
