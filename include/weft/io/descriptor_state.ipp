@@ -15,8 +15,7 @@ namespace weft::detail {
 WEFT_INLINE int transfer_directly(int fd, const io_request& request) noexcept {
   const iovec piece{request.data, request.size};
   const auto call = request.kind == io_kind::read ? ::preadv2 : ::pwritev2;
-  const ssize_t result = call(fd, &piece, 1, static_cast<off_t>(request.offset), 0);
-  return result < 0 ? -errno : static_cast<int>(result);
+  return or_negated_errno(call(fd, &piece, 1, static_cast<off_t>(request.offset), 0));
 }
 
 /// Holds `SIGPIPE` back for this thread alone, and discards the one that the write raises.
@@ -75,7 +74,7 @@ WEFT_INLINE int descriptor_state::perform(const io_request& request) noexcept {
     case io_kind::write:
       return write_without_signal(fd, request);
     case io_kind::sync:
-      return ::fsync(fd) < 0 ? -errno : 0;
+      return or_negated_errno(::fsync(fd));
   }
   return -EINVAL;
 }

@@ -9,6 +9,7 @@
 #include <new>
 #include <stdexcept>
 #include <type_traits>
+#include <weft/core/executor.hpp>
 
 namespace weft {
 
@@ -49,7 +50,7 @@ class error_callback {
       } catch (const std::exception& known) {
         std::invoke(function, known);
       } catch (...) {
-        std::invoke(function, std::runtime_error("an exception that is no std::exception"));
+        std::invoke(function, std::runtime_error(detail::describe_exception(error)));
       }
     }
   }

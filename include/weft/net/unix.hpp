@@ -1,9 +1,8 @@
 #pragma once
 
-#include <concepts>
 #include <string>
-#include <string_view>
 #include <utility>
+#include <weft/io/file_path.hpp>
 #include <weft/net/socket.hpp>
 
 namespace weft {
@@ -11,18 +10,6 @@ namespace weft {
 class unix_stream;
 
 namespace detail {
-
-/// A parameter that takes text or a `std::filesystem::path`.
-struct unix_path {
-  template <std::convertible_to<std::string_view> Text>
-  unix_path(const Text& given) : text(std::string_view(given)) {}
-
-  template <class Path>
-    requires requires(const Path& path) { std::string_view(path.native()); }
-  unix_path(const Path& given) : text(given.native()) {}
-
-  std::string text;
-};
 
 /// Nothing tells when a full backlog has room again, so this tries on a timer.
 class unix_connect_operation final : public operation {
@@ -60,7 +47,7 @@ class unix_stream : public detail::socket_stream {
   unix_stream() = default;
 
   /// Waits while the listener's backlog is full. Cancelling closes the attempt.
-  [[nodiscard("await it")]] static detail::unix_connect_operation connect(detail::unix_path path);
+  [[nodiscard("await it")]] static detail::unix_connect_operation connect(const file_path& path);
 
   /// Two streams that are connected to each other. Throws `std::system_error`.
   static std::pair<unix_stream, unix_stream> pair();
@@ -89,7 +76,7 @@ class unix_listener : public detail::listener_base<unix_stream> {
 
   /// Creates the socket at `path`, and fails with `EADDRINUSE` if something is there. Closing does
   /// not remove the file. Only `options.backlog` applies. Throws `std::system_error`.
-  static unix_listener bind(const detail::unix_path& path, const bind_options& options = {});
+  static unix_listener bind(const file_path& path, const bind_options& options = {});
 
   /// Takes over a listening socket, as `unix_stream::adopt` does a connected one.
   static unix_listener adopt(int fd);

@@ -77,8 +77,8 @@ WEFT_INLINE unix_stream unix_connect_operation::value() noexcept {
 
 }  // namespace detail
 
-WEFT_COLD WEFT_INLINE detail::unix_connect_operation unix_stream::connect(detail::unix_path path) {
-  return detail::unix_connect_operation(std::move(path.text));
+WEFT_COLD WEFT_INLINE detail::unix_connect_operation unix_stream::connect(const file_path& path) {
+  return detail::unix_connect_operation(path.text());
 }
 
 WEFT_INLINE unix_stream unix_stream::accepted(detail::system_calls& calls, int fd,
@@ -112,15 +112,14 @@ WEFT_INLINE std::string unix_stream::peer_address() const {
   return detail::unix_path_of(detail::peer_name_of(*handle_));
 }
 
-WEFT_INLINE unix_listener unix_listener::bind(const detail::unix_path& path,
-                                              const bind_options& options) {
+WEFT_INLINE unix_listener unix_listener::bind(const file_path& path, const bind_options& options) {
   detail::socket_name local;
   detail::descriptor_handle socket;
-  int result = detail::make_unix_name(path.text, local);
-  if (result == 0) socket = detail::open_unix_socket(path.text, result);
+  int result = detail::make_unix_name(path.text(), local);
+  if (result == 0) socket = detail::open_unix_socket(path.text(), result);
   if (result == 0) result = socket->calls.bind(socket->fd, local);
   if (result == 0) result = socket->calls.listen(socket->fd, options.backlog);
-  detail::checked_call(result, "bind", path.text);
+  detail::checked_call(result, "bind", path.text());
   return unix_listener(std::move(socket));
 }
 

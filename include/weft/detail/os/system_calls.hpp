@@ -2,6 +2,7 @@
 
 #include <sys/socket.h>
 
+#include <cerrno>
 #include <cstddef>
 #include <string_view>
 #include <vector>
@@ -9,6 +10,11 @@
 #include <weft/detail/base/slot.hpp>
 
 namespace weft::detail {
+
+/// The result of a system call that has just returned, with an error negated.
+inline int or_negated_errno(ssize_t result) noexcept {
+  return result < 0 ? -errno : static_cast<int>(result);
+}
 
 /// A socket address of any family, as the kernel takes and gives it.
 struct socket_name {

@@ -11,10 +11,6 @@
 
 namespace weft::detail {
 
-WEFT_INLINE int or_negated_errno(ssize_t result) noexcept {
-  return result < 0 ? -errno : static_cast<int>(result);
-}
-
 WEFT_INLINE int system_calls::socket(int family, int type) noexcept {
   return or_negated_errno(::socket(family, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
 }

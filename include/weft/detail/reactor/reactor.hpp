@@ -24,7 +24,7 @@ enum class io_kind : std::uint8_t {
   send,             // data, size, flags
   receive_message,  // data: a msghdr; flags
   send_message,     // data: a msghdr; flags
-  accept,           // flags
+  accept,           // data: a socket_name. Always a direct call, never submitted.
   read,             // data, size, offset
   write,            // data, size, offset
   sync,

@@ -118,9 +118,9 @@ class uring_reactor final : public reactor {
     io_uring_probe* probe = ::io_uring_get_probe_ring(&ring_);
     if (probe == nullptr) return false;
     bool all = (ring_.features & features) == features;  // The last came with multishot polls.
-    for (const int code : {IORING_OP_POLL_ADD, IORING_OP_ASYNC_CANCEL, IORING_OP_RECV,
-                           IORING_OP_SEND, IORING_OP_RECVMSG, IORING_OP_SENDMSG, IORING_OP_ACCEPT,
-                           IORING_OP_READ, IORING_OP_WRITE, IORING_OP_FSYNC})
+    for (const int code :
+         {IORING_OP_POLL_ADD, IORING_OP_ASYNC_CANCEL, IORING_OP_RECV, IORING_OP_SEND,
+          IORING_OP_RECVMSG, IORING_OP_SENDMSG, IORING_OP_READ, IORING_OP_WRITE, IORING_OP_FSYNC})
       all = all && ::io_uring_opcode_supported(probe, code) != 0;
     ::io_uring_free_probe(probe);
     return all;
@@ -148,8 +148,7 @@ class uring_reactor final : public reactor {
         ::io_uring_prep_sendmsg(entry, fd, static_cast<msghdr*>(data), bits);
         break;
       case io_kind::accept:
-        ::io_uring_prep_accept(entry, fd, nullptr, nullptr, flags);
-        break;
+        fatal("an accept reached the ring");
       case io_kind::read:
         ::io_uring_prep_read(entry, fd, data, size, request.offset);
         break;
