@@ -1,6 +1,7 @@
 #include <deque>
 #include <memory>
 #include <random>
+#include <stdexcept>
 
 #include "common.hpp"
 
@@ -15,7 +16,34 @@ struct open_channel : weft::channel<T> {
   bool has_loan() const { return this->state().outlet.has_loan(); }
 };
 
+struct brittle {
+  explicit brittle(const bool& breaks) : breaks_(&breaks) {}
+  // NOLINTNEXTLINE(performance-noexcept-move-constructor, bugprone-exception-escape)
+  brittle(brittle&& other) : breaks_(other.breaks_) {
+    if (*breaks_) throw std::runtime_error("a move");
+  }
+
+ private:
+  const bool* breaks_;
+};
+
 }  // namespace
+
+template <>
+inline constexpr bool weft::moves_simply<brittle> = true;
+
+TEST_CASE("a simple move that throws fails only its receive, across threads too") {
+  bool breaks = false;
+  const weft::channel<brittle> channel(4);
+  for (int count = 0; count < 3; ++count) channel.try_send(brittle(breaks));
+  run_alone([&]() -> task<> {
+    EXPECT(channel.try_recv());
+    co_return;
+  });
+  breaks = true;
+  CHECK_THROWS_AS(channel.try_recv(), std::runtime_error);
+  CHECK(channel.size() == 2);
+}
 
 TEST_CASE("a channel that threads take turns on is exact in order, size and lifetime") {
   using token = std::shared_ptr<int>;

@@ -123,6 +123,7 @@ WEFT_COLD WEFT_INLINE bool deadlock_detector::is_still(std::uint64_t since) cons
 
 WEFT_COLD WEFT_INLINE void deadlock_detector::confirm(std::uint64_t since) {
   for (backoff wait; blocking_.is_waking();) wait.pause();  // No later tick would look again.
+  if (!is_still(since)) return;
   const task_dump dump = dump_tasks(pool_);
   if (dump.tasks == 0 || dump.waiting != dump.tasks || !is_still(since)) return;
   {

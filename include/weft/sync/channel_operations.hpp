@@ -119,7 +119,7 @@ class receive_operation : public list_operation<receive_operation<T>> {
   }
 
   WEFT_HOT bool complete_unlocked(worker* self) noexcept {
-    if constexpr (moves_simply<T>) {
+    if constexpr (channel_state<T>::lends) {
       if (state_->outlet.has_loan()) [[unlikely]]
         return state_->outlet.take(self, keeper());
     }

@@ -73,12 +73,14 @@ struct alignas(cache_line) channel_core : immovable {
 
 template <class T>
 struct channel_state : channel_core {
+  static constexpr bool lends = moves_simply<T> && std::is_nothrow_move_constructible_v<T>;
+
   using channel_core::channel_core;
   ~channel_state() { settle(nullptr); }
 
   /// Under the lock: makes `buffer` exact. See channel_outlet.hpp.
   WEFT_HOT void settle(worker* self, bool loan_may_go_on = false) noexcept {
-    if constexpr (moves_simply<T>) {
+    if constexpr (lends) {
       if (outlet.has_loan()) [[unlikely]]
         buffer.forget(outlet.settle(self, loan_may_go_on));
     }
@@ -94,7 +96,7 @@ struct channel_state : channel_core {
 
   /// Under the lock, while there is no loan.
   void lend_backlog(worker* self) noexcept {
-    if (buffer.empty() || !senders.empty()) return;
+    if (!lends || buffer.empty() || !senders.empty()) return;
     outlet.lend(self, buffer.front_run());
     dry_spells = 0;
   }

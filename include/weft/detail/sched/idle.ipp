@@ -37,9 +37,10 @@ WEFT_INLINE bool search(worker& self) noexcept {
   nanoseconds next_look = spin ? start + tuning::steal_delay / 2 : start;
   const nanoseconds deaf_until = start + (spin ? self.linger.get() : 0);
   self.linger = 0;
+  const worker* partner = self.last_waker;  // Once that is idle, no more is coming.
   for (nanoseconds time = start;; time = now()) {
     if (time >= self.next_deadline) return true;
-    if (time < deaf_until) continue;
+    if (time < deaf_until && (partner == nullptr || !partner->idle)) continue;
     if (time >= next_look) {
       if (hunt.look() || (spin && self.io->has_work())) return true;
       if (time - start >= (spin ? tuning::search_time : hunt.has_prospect() ? 1 : 0)) return false;

@@ -18,6 +18,7 @@ WEFT_INLINE void read_mail(worker& host, nanoseconds time) noexcept {
     wait& waiter = *std::exchange(rest, rest->next);
     task_block& task = *waiter.task;
     ++host.wakes_received;
+    host.last_waker = waiter.waker;
     if (task.owner.load(std::memory_order_acquire) != &host) {
       post_wake(&host, waiter);  // It was stolen while queued to withdraw.
     } else if (unpark(host, task, waiter.on_wake) && !follow_waker(host, waiter, time)) {

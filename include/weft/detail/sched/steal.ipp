@@ -158,7 +158,8 @@ WEFT_INLINE void judge_chattiness(worker& self, nanoseconds time, nanoseconds bu
 WEFT_INLINE void forget_habits(worker& self) noexcept {
   self.chatty = self.lock.takes_turns = false;
   self.talkative = self.entangled = false;
-  self.talk_wakes = 0;
+  self.answers = false;
+  self.talk_wakes = self.wakes_sent = 0;
   self.talk = 0;
   self.talk_time = 0;
   self.trial_at = never;

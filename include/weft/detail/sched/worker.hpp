@@ -123,6 +123,7 @@ struct worker : immovable {
   std::uint32_t talk_wakes = 0;      // Sleeps that mail has ended since then.
   std::uint32_t wakes_sent = 0;      // To other workers, since then.
   std::uint32_t wakes_received = 0;  // The same, but under the lock.
+  published<worker*> last_waker;     // Under the lock too.
   std::uint64_t ends_heard = 0;      // The quiet ends that have been added to `talk`.
   nanoseconds backlog_since = never;
   std::uint32_t backlog_fork = 0;

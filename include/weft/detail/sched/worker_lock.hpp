@@ -15,7 +15,8 @@
 // Rejected: an atomic deque, because one locked instruction triples the cost of a yield and it
 // would cover neither timers nor the ring; and messages alone, which a stuck worker never reads.
 //
-// Rules: entry never nests, and a thread that holds a worker lock waits for nothing.
+// Rules: entry never nests, and a thread that holds a worker lock waits for nothing, except for a
+// spin lock whose holder takes no other.
 
 #include <cstdint>
 #include <weft/detail/base/atomics.hpp>
