@@ -10,6 +10,21 @@
 
 namespace task_check {
 
+/// A value whose place in a channel's buffer reports races.
+struct parcel {
+  explicit parcel(int given) noexcept : number(given) {}
+  parcel(parcel&& other) noexcept : number(other.number.get()) {}
+
+  model::plain<int> number;
+};
+
+}  // namespace task_check
+
+template <>
+inline constexpr bool weft::moves_simply<task_check::parcel> = true;
+
+namespace task_check {
+
 using namespace model;
 using channel = weft::channel<int>;
 
@@ -80,6 +95,38 @@ void exactly_one_arm_of_a_select_happens() {
   expect(received + left.try_recv().value_or(0) + right.try_recv().value_or(0) == 11);
 }
 
+constexpr int parcels = 7;
+
+weft::task<> send_parcels(const weft::channel<parcel>* to) {
+  for (int bit = 0; bit < parcels; ++bit) {
+    parcel next(1 << bit);
+    co_await to->send(std::move(next));
+  }
+}
+
+weft::task<> receive_parcels(const weft::channel<parcel>* from, plain<int>* received) {
+  for (int left = 2; left > 0; --left) {
+    const std::optional<parcel> next = co_await from->recv();
+    expect(next->number > *received);
+    *received = *received + next->number;
+  }
+}
+
+/// The receivers take just enough to let the sender end, so no room may go unnoticed.
+void a_lent_backlog_loses_no_value_and_no_sender() {
+  const weft::channel<parcel> line(3);
+  plain<int> received[2];
+  const runtime pool;
+  pool.start_workers();
+  auto sender = pool.spawn(send_parcels, &line);
+  dawdle();
+  auto first = pool.spawn(receive_parcels, &line, received + 0);
+  auto second = pool.spawn(receive_parcels, &line, received + 1);
+  expect(completes(first) && completes(second) && completes(sender));
+  expect(received[0] + received[1] == 0b1111);
+  for (int bit = 4; bit < parcels; ++bit) expect(line.try_recv()->number == 1 << bit);
+}
+
 weft::task<> leaf(plain<int>* runs) {
   ++*runs;
   dawdle();
@@ -116,6 +163,7 @@ const check all[] = {
     {"task-cancel", sampled, 10'000, a_wait_ends_once_and_loses_nothing<false, true>},
     {"task-wake-cancel", sampled, 10'000, a_wait_ends_once_and_loses_nothing<true, true>},
     {"select", sampled, 10'000, exactly_one_arm_of_a_select_happens},
+    {"outlet", sampled, 5'000, a_lent_backlog_loses_no_value_and_no_sender},
     {"fork", sampled, 10'000, forked_children_run_once_and_are_joined},
 };
 
