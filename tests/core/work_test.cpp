@@ -43,7 +43,7 @@ struct qualified {
 
 struct tree_node {
   tree_node(const tree_node* its_parent = nullptr) : parent(its_parent) {}
-  task<const tree_node*> identity() const { co_return this; }
+  task<const void*> identity() const { co_return this; }
   const tree_node* parent;
 };
 
