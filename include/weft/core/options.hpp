@@ -10,6 +10,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <weft/core/time_span.hpp>
 #include <weft/detail/base/config.hpp>
 
 namespace weft {
@@ -105,10 +106,10 @@ struct options {
   weft::backend backend = weft::backend::automatic;
 
   /// How long a task runs before `checkpoint()` yields.
-  std::chrono::nanoseconds time_slice = std::chrono::microseconds(500);
+  time_span time_slice = std::chrono::microseconds(500);
 
   /// How long a task may hold its worker before `on_stall` is told. Zero turns that off.
-  std::chrono::nanoseconds stall_threshold = std::chrono::milliseconds(100);
+  time_span stall_threshold = std::chrono::milliseconds(100);
 
   /// Gets each exception that nobody observed, on any thread. The default prints it and, unless it
   /// was superseded, terminates.
@@ -122,7 +123,7 @@ struct options {
 
   /// How long all tasks must wait, with no timer, I/O or blocking call pending, before
   /// `on_deadlock` is told. It grows fourfold with each report. Zero turns that off.
-  std::chrono::nanoseconds deadlock_delay = std::chrono::milliseconds(500);
+  time_span deadlock_delay = std::chrono::milliseconds(500);
 
   /// Handles SIGQUIT while the executor lives: prints the dump, and carries on.
   bool dump_on_sigquit = false;
@@ -131,7 +132,7 @@ struct options {
   int blocking_threads = 256;
 
   /// How long a thread for `blocking` stays without a call before it exits.
-  std::chrono::nanoseconds blocking_idle_time = std::chrono::seconds(1);
+  time_span blocking_idle_time = std::chrono::seconds(1);
 
   detail::test_knobs knobs = detail::default_knobs;
 };
