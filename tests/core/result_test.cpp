@@ -79,3 +79,14 @@ TEST_CASE("only the deadline error equals timed_out") {
   CHECK(make_error_code(weft::errc::closed) != std::errc::timed_out);
   CHECK(make_error_code(weft::errc::deadline) != std::errc::operation_not_permitted);
 }
+
+TEST_CASE("results convert, swap and are built in place") {
+  result<std::string> text(std::in_place, 2U, 'x');
+  result<std::string> other = result<const char*>(closed());
+  text.swap(other);
+  CHECK((text == closed() && other == "xx"));
+  CHECK((text.emplace("a") == "a" && !text.error()));
+  CHECK(*text.transform([](std::string& held) { return held += 'b'; }) == "ab");
+  const result<long> wider = result<int>(3);
+  CHECK(wider == 3);
+}

@@ -31,6 +31,9 @@ element_t<std::invoke_result_t<Produce>> as_element(Produce&& produce) {
 
 }  // namespace detail
 
+template <class T>
+class result;
+
 /// The error with which to make a failed `result`.
 struct unexpected {
   explicit unexpected(std::error_code error) noexcept : code(error) {}
@@ -58,7 +61,26 @@ class [[nodiscard]] result {
              !std::is_same_v<std::remove_cvref_t<Other>, unexpected> &&
              std::is_convertible_v<Other, element>)
   result(Other&& value) : value_(std::in_place, std::forward<Other>(value)) {}
+  template <class... Args>
+  explicit result(std::in_place_t tag, Args&&... args) : value_(tag, std::forward<Args>(args)...) {}
+  template <class Other>
+    requires(!std::is_same_v<Other, T> && std::is_object_v<T> && std::is_convertible_v<Other, T> &&
+             !std::is_convertible_v<result<Other>, T>)
+  result(result<Other> other) : error_(other.error()) {
+    if (other) value_.emplace(*std::move(other));
+  }
   result(unexpected failure) noexcept : error_(failure.code) {}
+
+  template <class... Args>
+  decltype(auto) emplace(Args&&... args) {
+    value_.emplace(std::forward<Args>(args)...);
+    error_.clear();
+    return value();
+  }
+  void swap(result& other) noexcept(std::is_nothrow_swappable_v<std::optional<element>>) {
+    value_.swap(other.value_);
+    std::swap(error_, other.error_);
+  }
 
   bool has_value() const noexcept { return value_.has_value(); }
   explicit operator bool() const noexcept { return has_value(); }
@@ -89,6 +111,10 @@ class [[nodiscard]] result {
 
   /// `next` takes the value and gives a result.
   template <class Next>
+  auto and_then(Next&& next) & {
+    return chain(*this, next);
+  }
+  template <class Next>
   auto and_then(Next&& next) const& {
     return chain(*this, next);
   }
@@ -98,6 +124,10 @@ class [[nodiscard]] result {
   }
 
   /// `change` takes the value and gives another.
+  template <class Change>
+  auto transform(Change&& change) & {
+    return and_then(wrapping(change));
+  }
   template <class Change>
   auto transform(Change&& change) const& {
     return and_then(wrapping(change));
