@@ -147,3 +147,9 @@ TEST_CASE("random trees of tasks end and leak nothing, whatever fails or is canc
   }
   CHECK(alive == 0);
 }
+
+TEST_CASE("when_all leaves the caller's callables as they were") {
+  std::vector<std::function<task<int>()>> jobs{[] { return at_once(1); }};
+  CHECK(weft::run(weft::when_all(jobs)) == std::vector{1});
+  CHECK(weft::run(weft::when_all(jobs)) == std::vector{1});
+}

@@ -90,10 +90,10 @@ class all_of_range final : public nursery {
   using value_type = result_of<Bound>;
 
  public:
-  template <class Range>
-  all_of_range(std::in_place_t /*tag*/, Range& range) {
+  template <class Taken, class Range>
+  all_of_range(std::type_identity<Taken> /*as*/, Range& range) {
     if constexpr (std::ranges::sized_range<Range>) members_.reserve(std::ranges::size(range));
-    for (auto&& work : range) members_.emplace_back(bind_work(std::move(work)));
+    for (auto&& work : range) members_.emplace_back(bind_work(static_cast<Taken>(work)));
   }
 
   bool start(worker& self) noexcept {
@@ -116,6 +116,14 @@ class all_of_range final : public nursery {
   std::vector<child<Bound>> members_;
 };
 
+/// How `when_all` takes a range's elements. The caller may want its callables again.
+template <class Range, class Element = std::ranges::range_reference_t<Range>>
+using taken_from =
+    std::conditional_t<std::is_lvalue_reference_v<Element> &&
+                           (std::is_lvalue_reference_v<Range> || std::ranges::view<Range>) &&
+                           std::is_copy_constructible_v<std::remove_reference_t<Element>>,
+                       Element, std::remove_reference_t<Element>&&>;
+
 }  // namespace detail
 
 /// Runs each piece of work as a child, in parallel, and gives a tuple of the results, with
@@ -128,13 +136,13 @@ template <class... Work>
       detail::bind_awaited(std::forward<Work>(work))...);
 }
 
-/// The same for a range of work, whose elements are moved from. Gives a vector in the range's
-/// order, or nothing for `void`.
+/// The same for a range of work, whose elements are moved from, except callables that can be copied
+/// and that the caller keeps. Gives a vector in the range's order, or nothing for `void`.
 template <std::ranges::input_range Range>
 [[nodiscard("await it")]] auto when_all(Range&& range) {
   detail::refuse_unsafe_temporaries<Range>();
-  using bound = detail::bound_t<std::ranges::range_rvalue_reference_t<Range>>;
-  return detail::all_of_range<bound>(std::in_place, range);
+  using taken = detail::taken_from<Range>;
+  return detail::all_of_range<detail::bound_t<taken>>(std::type_identity<taken>{}, range);
 }
 
 }  // namespace weft
