@@ -278,3 +278,13 @@ TEST_CASE("a move that throws fails a waiting sender, and leaves a buffered valu
     co_await second;
   });
 }
+
+TEST_CASE("a stored send keeps the value that its argument was converted to") {
+  const weft::channel<std::string> words(0);
+  const std::string text(100, 'x');
+  weft::executor ex;
+  auto sending = words.send(text.c_str());
+  auto sent = ex.spawn(std::move(sending));
+  CHECK(ex.run(words.recv()) == text);
+  sent.get();
+}

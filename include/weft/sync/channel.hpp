@@ -54,6 +54,16 @@ class channel_handle {
     return send_copy_operation<T>(state(), value);
   }
 
+  /// A conversion's result is a temporary that the caller cannot see, so the operation owns it.
+  template <std::convertible_to<T> Other>
+    requires(Sends && !std::derived_from<std::remove_cvref_t<Other>, T> &&
+             !std::same_as<std::remove_cvref_t<Other>, T> && !std::is_scalar_v<T> &&
+             !is_moved<std::remove_cvref_t<Other>>)
+  [[nodiscard("await it")]] auto send(Other&& value) const {
+    refuse_unsafe_temporaries<Other>();
+    return send_copy_operation<T>(state(), std::forward<Other>(value));
+  }
+
   template <std::same_as<T> Named>
   [[nodiscard("await it")]] auto send(moved<Named> value) const
     requires Sends
