@@ -34,6 +34,7 @@ class storage : immovable {
     return bytes_ + (-reinterpret_cast<std::uintptr_t>(bytes_) & (alignof(T) - 1));
   }
 
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): `T` may be a pointer.
   alignas(alignof(T) - slack) std::byte bytes_[sizeof(T) + slack];
 };
 
