@@ -90,3 +90,14 @@ TEST_CASE("results convert, swap and are built in place") {
   const result<long> wider = result<int>(3);
   CHECK(wider == 3);
 }
+
+TEST_CASE("a converted result views the original, and moves only from an rvalue") {
+  result<std::string> text(std::in_place, 50U, 'x');
+  const result<std::string_view> view = text;
+  CHECK(static_cast<const void*>(view->data()) == text->data());
+  const result<std::string> copy = result<std::string&>(*text);
+  CHECK(copy == text);
+  const result<std::shared_ptr<int>> shared =
+      result<std::unique_ptr<int>>(std::make_unique<int>(1));
+  CHECK(**shared == 1);
+}

@@ -49,6 +49,12 @@ class [[nodiscard]] result {
   // A reference or nothing stays what it is, however the result is qualified.
   template <class Qualified>
   using access = std::conditional_t<std::is_object_v<T>, Qualified, T>;
+  template <class Other, class Source>
+  static constexpr bool converts_from = requires(Source&& source) {
+    requires !std::is_same_v<Other, T> && std::is_object_v<T>;
+    requires std::is_convertible_v<decltype(*std::forward<Source>(source)), T>;
+    requires !std::is_convertible_v<Source, T>;
+  };
 
  public:
   using value_type = T;
@@ -63,10 +69,15 @@ class [[nodiscard]] result {
   result(Other&& value) : value_(std::in_place, std::forward<Other>(value)) {}
   template <class... Args>
   explicit result(std::in_place_t tag, Args&&... args) : value_(tag, std::forward<Args>(args)...) {}
+  /// These two take a reference, as the new value may be a view of the other's.
   template <class Other>
-    requires(!std::is_same_v<Other, T> && std::is_object_v<T> && std::is_convertible_v<Other, T> &&
-             !std::is_convertible_v<result<Other>, T>)
-  result(result<Other> other) : error_(other.error()) {
+    requires converts_from<Other, const result<Other>&>
+  result(const result<Other>& other) : error_(other.error()) {
+    if (other) value_.emplace(*other);
+  }
+  template <class Other>
+    requires converts_from<Other, result<Other>>
+  result(result<Other>&& other) : error_(other.error()) {
     if (other) value_.emplace(*std::move(other));
   }
   result(unexpected failure) noexcept : error_(failure.code) {}
