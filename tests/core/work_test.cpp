@@ -117,6 +117,16 @@ TEST_CASE("what is lent to a reference of another type is converted and kept") {
   CHECK(ex.run(address_of, std::ref(text)) == characters);
 }
 
+TEST_CASE("what is lent through a conversion to a reference is not copied") {
+  struct holder {
+    operator const std::string&() const { return text; }
+    std::string text;
+  };
+  const auto address_of = [](const std::string& text) -> task<const void*> { co_return &text; };
+  const holder lent;
+  CHECK(weft::run(address_of, std::ref(lent)) == &lent.text);
+}
+
 TEST_CASE("a member function runs on the object that is pointed to, even if the pointer converts") {
   const tree_node node;
   CHECK(weft::run(&tree_node::identity, &node) == &node);

@@ -182,6 +182,24 @@ TEST_CASE("explore takes work, or a callable of nothing, of the seed or of the o
   CHECK_THROWS_AS(explore(0, record), std::invalid_argument);
 }
 
+TEST_CASE("explore keeps converted arguments for the whole run, and lends the others") {
+  const auto body = [](const std::string& text, int& runs, const int& seen,
+                       const std::unique_ptr<int>& box) -> task<bool> {
+    co_await weft::sleep(1s);
+    ++runs;
+    co_return text == "too long to fit inside a string" && &seen == &runs && *box == 7;
+  };
+  const seed_variable unset("");
+  int runs = 0;
+  explore(3, body, "too long to fit inside a string", std::ref(runs), std::cref(runs),
+          std::make_unique<int>(7));
+  CHECK(runs == 3);
+  explore(3, [](const std::optional<std::uint64_t>& seed) -> task<bool> {
+    co_await weft::sleep(1s);
+    co_return seed == sim::seed();
+  });
+}
+
 TEST_CASE("a deadlock ends the run with the dump, and frees even shielded tasks") {
   const auto kept = std::make_shared<int>();
   const auto stuck = thrown_by<sim_deadlock>([&] {

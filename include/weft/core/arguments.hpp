@@ -63,12 +63,12 @@ constexpr auto find_parameter() {
 template <class Callable, std::size_t Index>
 using parameter_t = typename decltype(find_parameter<Callable, Index>())::type;
 
-/// Whether passing an lvalue makes a temporary, to which the parameter then refers.
+/// Whether passing an lvalue makes a temporary, to which the parameter then refers. A reference to
+/// volatile binds wherever another would, as through a conversion operator, but to no temporary.
 template <class Lvalue, class Parameter>
 concept binds_temporary =
     std::is_reference_v<Parameter> &&
-    !std::is_convertible_v<std::add_pointer_t<Lvalue>, std::add_pointer_t<Parameter>> &&
-    !std::is_same_v<std::remove_cvref_t<Lvalue>, std::remove_cvref_t<Parameter>> &&
+    !std::is_convertible_v<Lvalue, const volatile std::remove_reference_t<Parameter>&> &&
     std::is_convertible_v<std::remove_cvref_t<Parameter>, Parameter> &&
     std::is_convertible_v<Lvalue, std::remove_cvref_t<Parameter>>;
 

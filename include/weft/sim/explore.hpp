@@ -19,7 +19,8 @@ template <class Body, class... Args>
 bool passes(const sim_options& chosen, Body& body, const Args&... args) {
   const auto call = [&]() -> decltype(auto) {
     if constexpr (task_like<std::invoke_result_t<Body&, const Args&...>>) {
-      return weft::simulate(chosen, [&] { return std::invoke(body, args...); });
+      // Lent as work's arguments are, so that the result of a conversion lasts as long as the task.
+      return weft::simulate(chosen, std::ref(body), std::reference_wrapper<const Args>(args)...);
     } else {
       return std::invoke(body, args...);
     }
