@@ -6,6 +6,7 @@
 
 #include <new>
 #include <stdexcept>
+#include <unordered_map>
 #include <weft/detail/base/check.hpp>
 #include <weft/detail/os/unique_fd.hpp>
 #include <weft/io/process.hpp>
@@ -84,15 +85,21 @@ WEFT_INLINE void require_of_command(bool holds, const char* rule) {
 }
 
 WEFT_INLINE std::vector<std::string> environment_for(const process_options& options) {
+  const auto name_in = [](std::string_view entry) {
+    return std::string(entry.substr(0, entry.find('=') + 1));
+  };
+  std::unordered_map<std::string, std::size_t> mentions;
+  for (const std::string& entry : options.environment) {
+    const std::string name = name_in(entry);
+    require_of_command(name.size() > 1, "an environment entry must be NAME=value");
+    ++mentions[name];
+  }
   std::vector<std::string> all;
   if (options.inherit_environment && environ != nullptr)
-    for (char** entry = environ; *entry != nullptr; ++entry) all.emplace_back(*entry);
-  for (const std::string& entry : options.environment) {
-    const std::string_view name(entry.data(), entry.find('=') + 1);
-    require_of_command(name.size() > 1, "an environment entry must be NAME=value");
-    std::erase_if(all, [&](const std::string& old) { return old.starts_with(name); });
-    all.push_back(entry);
-  }
+    for (char** entry = environ; *entry != nullptr; ++entry)
+      if (!mentions.contains(name_in(*entry))) all.emplace_back(*entry);
+  for (const std::string& entry : options.environment)
+    if (--mentions[name_in(entry)] == 0) all.push_back(entry);  // The last mention counts.
   return all;
 }
 
