@@ -276,6 +276,7 @@ TEST_CASE("a trace keeps only the latest slices, and each executor has a file") 
       for (int count = 0; count < 140'000; ++count) co_await weft::yield();
     });
     ex.run(weft::spawn_options{.name = "late \"one\""}, at_once, 1);
+    ex.run(weft::spawn_options{.name = "ééééééééééééééé"}, at_once, 1);  // A byte too long.
     weft::run(quiet(1), weft::when_all(at_once(1), at_once(2)));
   });
   const std::string first = contents_of(path);
@@ -285,6 +286,7 @@ TEST_CASE("a trace keeps only the latest slices, and each executor has a file") 
   CHECK(result.succeeded());
   CHECK(!has(first, "\"early\""));
   CHECK(has(first, R"("late \"one\"")"));
+  CHECK(has(first, R"("éééééééééééééé")"));
   CHECK(std::count(first.begin(), first.end(), '\n') == (1 << 17) + 4);
   // The parent runs twice, and each child once.
   CHECK(std::count(second.begin(), second.end(), '\n') == 4 + 4);

@@ -53,8 +53,11 @@ WEFT_INLINE void tracer::picked(worker& self, const task_block* next) noexcept {
   own.slice.task = next;
   if (next == nullptr) return;
   own.slice = {now(), 0, next, next->location, false, next->group, {}};
-  if (const char* name = name_of(*next))
-    std::memcpy(own.slice.name.data(), name, ::strnlen(name, own.slice.name.size() - 1));
+  const char* name = name_of(*next);
+  if (name == nullptr) return;
+  std::size_t length = ::strnlen(name, own.slice.name.size() - 1);
+  while (length > 0 && (name[length] & 0xc0) == 0x80) --length;  // Cut between UTF-8 characters.
+  std::memcpy(own.slice.name.data(), name, length);
 }
 
 WEFT_INLINE void tracer::waking(worker& self, const task_block& task) noexcept {
