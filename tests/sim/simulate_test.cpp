@@ -200,6 +200,18 @@ TEST_CASE("explore keeps converted arguments for the whole run, and lends the ot
   });
 }
 
+TEST_CASE("a host's name has no case") {
+  simulate([]() -> task<> {
+    const weft::address first = sim::address_of("Store");
+    EXPECT(sim::address_of("sTORE") == first);
+    EXPECT(sim::address_of(first.host()) == first);
+    EXPECT(sim::address_of("other") != first);
+    co_return;
+  });
+  CHECK_THROWS_AS(simulate([] { return sim::on_host("LocalHost", weft::sleep(1s)); }),
+                  std::invalid_argument);
+}
+
 TEST_CASE("a deadlock ends the run with the dump, and frees even shielded tasks") {
   const auto kept = std::make_shared<int>();
   const auto stuck = thrown_by<sim_deadlock>([&] {

@@ -26,9 +26,7 @@ WEFT_COLD inline std::string environment_text(const char* name) {
                               "\", but must be " + expected);
 }
 
-/// The same in lower case.
-WEFT_COLD inline std::string environment_word(const char* name) {
-  std::string word = environment_text(name);
+WEFT_COLD inline std::string lower_case(std::string word) {
   for (char& letter : word)
     letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
   return word;

@@ -17,7 +17,7 @@ namespace detail {
 
 WEFT_COLD WEFT_INLINE backend wanted_backend(const options& chosen) {
   if (chosen.backend != backend::automatic) return chosen.backend;
-  const std::string word = environment_word("WEFT_BACKEND");
+  const std::string word = lower_case(environment_text("WEFT_BACKEND"));
   if (word.empty() || word == "automatic" || word == "auto") return backend::automatic;
   if (word == "io_uring" || word == "io-uring" || word == "uring") return backend::io_uring;
   if (word == "epoll") return backend::epoll;

@@ -85,6 +85,8 @@ class sim_wire : immovable {
   const sim_clock& clock_;
   sim_faults faults_;
   std::vector<host_record> hosts_;
+  std::map<std::string, host_id> by_name_;  // In lower case.
+  std::map<address, host_id> by_address_;
   std::set<link> partitions_;  // The program's.
   std::set<link> outages_;     // The seed's.
   std::multimap<nanoseconds, packet> travelling_;

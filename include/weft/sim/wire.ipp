@@ -1,10 +1,10 @@
 #pragma once
 
 #include <fmt/format.h>
-#include <strings.h>
 
 #include <algorithm>
 #include <stdexcept>
+#include <weft/core/environment.hpp>
 #include <weft/sim/wire.hpp>
 
 namespace weft::detail {
@@ -29,19 +29,16 @@ WEFT_INLINE void sim_wire::set_faults(const sim_faults& faults) {
 }
 
 WEFT_INLINE std::optional<host_id> sim_wire::find_host(std::string_view name) const {
-  for (host_id id = 0; id < hosts_.size(); ++id) {
-    const std::string& known = hosts_[id].name;
-    if (known.size() == name.size() && ::strncasecmp(known.c_str(), name.data(), name.size()) == 0)
-      return id;
-  }
-  return std::nullopt;
+  const auto found = by_name_.find(lower_case(std::string(name)));
+  return found != by_name_.end() ? std::optional(found->second) : std::nullopt;
 }
 
 WEFT_INLINE host_id sim_wire::host(std::string_view name) {
   if (const auto known = find_host(name)) return *known;
   std::optional<address> where = address::try_parse(name, 0);
   const bool malformed = name.find_first_of(std::string_view("\0 :[]/*", 7)) != name.npos;
-  if (name.empty() || name == "localhost" || malformed ||
+  const std::string key = lower_case(std::string(name));
+  if (name.empty() || key == "localhost" || malformed ||
       (where && (where->is_loopback() || where->is_unspecified())))
     throw std::invalid_argument(fmt::format(
         "weft: \"{}\" cannot be a simulated host; give a name or an IPv4 address of its own",
@@ -53,14 +50,13 @@ WEFT_INLINE host_id sim_wire::host(std::string_view name) {
     if (!route(0, next)) where = next;
   }
   hosts_.push_back({std::string(name), *where});
-  return hosts_.size() - 1;
+  return by_name_[key] = by_address_[*where] = hosts_.size() - 1;
 }
 
 WEFT_INLINE std::optional<host_id> sim_wire::route(host_id from, const address& target) const {
   if (target.is_loopback() || target.is_unspecified()) return from;
-  const auto found = std::ranges::find(hosts_, target.with_port(0), &host_record::where);
-  if (found == hosts_.end()) return std::nullopt;
-  return static_cast<host_id>(found - hosts_.begin());
+  const auto found = by_address_.find(target.with_port(0));
+  return found != by_address_.end() ? std::optional(found->second) : std::nullopt;
 }
 
 WEFT_INLINE bool sim_wire::is_stopped(const packet& sent) const {
