@@ -63,23 +63,35 @@ struct alignas(64) wide {
   void check() const noexcept { EXPECT(reinterpret_cast<std::uintptr_t>(this) % 64 == 0); }
 };
 
-int count_shared(bool locked) {
+int count_with_token() {
   int shared = 0;
   const weft::channel<int> token(1);
   token.try_send(0);
-  std::atomic<int> arrived = 0;
   const auto add = [&]() -> task<> {
-    // Relaxed, so that both are running and yet nothing orders their writes.
-    arrived.fetch_add(1, std::memory_order_relaxed);
-    while (arrived.load(std::memory_order_relaxed) < 2) std::this_thread::yield();
     for (int round = 0; round < 1000; ++round) {
-      if (locked) co_await token.recv();
+      co_await token.recv();
       ++shared;
-      if (locked) co_await token.send(0);
+      co_await token.send(0);
     }
   };
   weft::run(undisturbed(2), weft::when_all(weft::run_on(0, add), weft::run_on(1, add)));
   return shared;
+}
+
+/// The tasks take turns, because ThreadSanitizer can miss two writes at the very same moment. The
+/// turns are relaxed, so they order nothing.
+void count_in_a_race() {
+  volatile int shared = 0;
+  std::atomic<int> turn = 0;
+  const auto add = [&](int first) -> task<> {
+    for (int mine = first; mine < 20; mine += 2) {
+      while (turn.load(std::memory_order_relaxed) != mine) std::this_thread::yield();
+      shared = shared + 1;
+      turn.store(mine + 1, std::memory_order_relaxed);
+    }
+    co_return;
+  };
+  weft::run(undisturbed(2), weft::when_all(weft::run_on(0, add, 0), weft::run_on(1, add, 1)));
 }
 
 }  // namespace
@@ -143,7 +155,7 @@ TEST_CASE("frames are aligned as new aligns, and what the library keeps as its t
 }
 
 TEST_CASE("plain data that tasks hand over is no race, and ThreadSanitizer sees a real one") {
-  CHECK(count_shared(true) == 2000);
+  CHECK(count_with_token() == 2000);
   if (!weft::detail::thread_sanitizer) return;
-  CHECK_THAT(run_in_child([] { count_shared(false); }).errors, contains("data race"));
+  CHECK_THAT(run_in_child(count_in_a_race).errors, contains("data race"));
 }
