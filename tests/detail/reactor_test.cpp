@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <array>
+#include <random>
 #include <vector>
 
 #include "io/sockets.hpp"
@@ -80,6 +81,23 @@ TEST_CASE("thousands of reads on a tiny ring all time out") {
       reads[index] = error_of(weft::with_deadline(deadline, all[index % 100].near.read(byte)));
     const auto errors = co_await weft::when_all(reads);
     EXPECT(std::count(errors.begin(), errors.end(), weft::errc::deadline) == 5000);
+  });
+}
+
+TEST_CASE("readers of one socket may leave in any order, and the rest are still served") {
+  weft::run(undisturbed(1), []() -> task<> {
+    auto ends = unix_ends();
+    std::vector<weft::join_handle<>> readers(90);
+    for (auto& each : readers) each = weft::spawn(read_a_byte(ends.near));
+    co_await until_pending(readers.size());
+    std::shuffle(readers.begin(), readers.end(), std::mt19937_64(seed()));
+    for (; readers.size() > 30; readers.pop_back()) {
+      readers.back().cancel();
+      co_await readers.back().finished();
+    }
+    const std::string bytes(readers.size(), 'x');
+    co_await ends.far.write_all(bytes);
+    for (auto& each : readers) co_await each;
   });
 }
 

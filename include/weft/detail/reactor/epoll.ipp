@@ -77,6 +77,7 @@ class epoll_reactor final : public reactor {
     std::uint64_t identity = 0;     // Of the socket that is registered for edges, if any.
     std::uint64_t readable_at = 0;  // The stamp of its last edge.
     std::uint32_t serial = 0;
+    int wanted = 0;  // By the watchers, and perhaps by some that have left since the last report.
     std::uint8_t unheard = 0;  // Reports to no one since the last request.
     bool irregular = false;    // Edges will not do for the next read.
   };
@@ -121,10 +122,9 @@ class epoll_reactor final : public reactor {
   /// Arms `fd` for all its watchers. Gives 0 or an error number.
   int arm(int fd, bool probably_new = false) noexcept {
     entry& its = entry_of(fd);
-    std::uint32_t events =
-        its.identity != 0 ? EPOLLET | EPOLLIN | EPOLLPRI | EPOLLRDHUP : EPOLLONESHOT;
-    for (const io_request* request : its.watchers)
-      events |= static_cast<std::uint32_t>(request->flags);
+    const std::uint32_t events =
+        static_cast<std::uint32_t>(its.wanted) |
+        (its.identity != 0 ? EPOLLET | EPOLLIN | EPOLLPRI | EPOLLRDHUP : EPOLLONESHOT);
     ++its.serial;
     its.readable_at = 0;  // What holds now will be reported afresh.
     its.irregular = false;
@@ -155,6 +155,9 @@ class epoll_reactor final : public reactor {
     } catch (const std::bad_alloc&) {
       return -ENOMEM;
     }
+    entry& its = entry_of(request.fd);
+    request.place = static_cast<std::uint32_t>(its.watchers.size() - 1);
+    its.wanted |= request.flags;
     ++watching_;
     const int result = engage(request);
     if (result != 0) forget(request);
@@ -174,7 +177,11 @@ class epoll_reactor final : public reactor {
   }
 
   bool forget(io_request& request) noexcept override {
-    std::erase(entry_of(request.fd).watchers, &request);
+    entry& its = entry_of(request.fd);
+    its.watchers.back()->place = request.place;
+    its.watchers[request.place] = its.watchers.back();
+    its.watchers.pop_back();
+    if (its.watchers.empty()) its.wanted = 0;
     --watching_;
     return true;
   }
@@ -207,11 +214,18 @@ class epoll_reactor final : public reactor {
     if (events != POLLOUT) its.readable_at = stamp_;
     if ((events & irregular_events) != 0) its.irregular = true;
     if (its.identity != 0 && its.watchers.empty() && ++its.unheard >= unheard_limit) unregister(fd);
-    watching_ -= std::erase_if(its.watchers, [&](io_request* request) {
-      const int wanted = events & (request->flags | POLLERR | POLLHUP);
-      if (wanted != 0) finish(*request, wanted, finished);
-      return wanted != 0;
-    });
+    std::uint32_t kept = 0;
+    its.wanted = 0;
+    for (io_request* request : its.watchers) {
+      if (const int holding = events & (request->flags | POLLERR | POLLHUP)) {
+        finish(*request, holding, finished);
+        --watching_;
+      } else {
+        its.wanted |= request->flags;
+        its.watchers[request->place = kept++] = request;
+      }
+    }
+    its.watchers.resize(kept);
     if (its.identity == 0) arm_again(fd, finished);
   }
 

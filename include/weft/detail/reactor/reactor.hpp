@@ -50,7 +50,8 @@ struct io_request {
   // The reactor's.
   stage progress = stage::finished;
   bool cancel_wanted = false;
-  bool standing = false;  // A poll that the kernel keeps after it has reported.
+  bool standing = false;    // A poll that the kernel keeps after it has reported.
+  std::uint32_t place = 0;  // Among the polls of its descriptor.
   io_request* next = nullptr;
   io_request* previous = nullptr;
 };
