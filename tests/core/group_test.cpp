@@ -1,5 +1,6 @@
 #include <array>
 #include <cmath>
+#include <ctime>
 #include <limits>
 #include <string>
 #include <vector>
@@ -112,17 +113,25 @@ TEST_CASE("a task goes back to its own group's share after a scope in another") 
 
 TEST_CASE("groups share real workers by weight") {
   const unsigned workers = GENERATE(1U, 2U);
-  std::array<std::atomic<long>, 2> steps{};
+  // Not steps: the same loop can take three times as long in a frame at an unlucky address.
+  std::array<std::atomic<long>, 2> used{};
+  const auto cpu_time = [] {
+    timespec time{};
+    ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return time.tv_sec * weft::detail::second + time.tv_nsec;
+  };
   // No slice ends while the system holds the watcher up, so what ran meanwhile would be no sample.
   const auto watcher_is_late = [] {
     const auto due = weft::this_executor().pool().watch.due();
     return due == weft::detail::never || weft::detail::now() - due > 10 * weft::detail::millisecond;
   };
   const auto compute = [&](std::size_t which) -> task<> {
-    for (;; ++steps[which]) {
+    for (;;) {
       while (watcher_is_late()) std::this_thread::sleep_for(1ms);
-      weft::detail::random_source work(which);
-      for (int draw = 0; draw < 2000; ++draw) EXPECT(work.below(10) < 10);
+      const long start = cpu_time();
+      long spent = 0;
+      while (spent < 20 * weft::detail::microsecond) spent = cpu_time() - start;
+      used[which] += spent;
       co_await weft::checkpoint();
     }
   };
@@ -136,13 +145,13 @@ TEST_CASE("groups share real workers by weight") {
     const std::clock_t end = std::clock() + span.count() * (CLOCKS_PER_SEC / 1000);
     while (std::clock() < end) std::this_thread::sleep_for(5ms);
   };
-  while (steps[0] == 0 || steps[1] == 0) run_for(20ms);
-  for (auto& count : steps) count = 0;
+  while (used[0] == 0 || used[1] == 0) run_for(20ms);
+  for (auto& time : used) time = 0;
   // A host that takes the CPU away unseen is noise, which a longer sample drowns. A bias stays.
   double light = 0;
   for (int parts = 0; parts < 10 && std::abs(light / 0.25 - 1) > 0.1; ++parts) {
     run_for(400ms);
-    light = static_cast<double>(steps[1]) / static_cast<double>(steps[0] + steps[1]);
+    light = static_cast<double>(used[1]) / static_cast<double>(used[0] + used[1]);
   }
   CAPTURE(workers, light);
   CHECK(std::abs(light / 0.25 - 1) <= 0.1);
