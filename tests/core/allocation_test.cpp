@@ -2,6 +2,7 @@
 #include <new>
 #include <vector>
 
+#include "observe/observed.hpp"  // `quiet`: a report's allocations would count as the test's.
 #include "support/tasks.hpp"
 
 using namespace std::chrono_literals;
@@ -62,11 +63,6 @@ namespace {
 std::atomic<long> allocation_fuse = 0;
 std::atomic<long> live_allocations = 0;
 
-/// A busy machine can stall any thread, and a report's allocations would count as the test's.
-weft::options unreported(unsigned workers) {
-  return {.workers = workers, .stall_threshold = 0s, .deadlock_delay = 0s};
-}
-
 }  // namespace
 
 void* operator new(std::size_t size, const std::nothrow_t& /*tag*/) noexcept {
@@ -94,7 +90,7 @@ TEST_CASE("an allocation that fails at any point reaches the caller and leaks no
     const long before = live_allocations;
     bool thrown = false;
     {
-      weft::executor ex(unreported(2));  // A new one, as its caches would hide allocations.
+      weft::executor ex(quiet(2));  // A new one, as its caches would hide allocations.
       until_threads_sleep();
       allocation_fuse = failures + 1;
       try {
@@ -113,7 +109,7 @@ TEST_CASE("an allocation that fails at any point reaches the caller and leaks no
 }
 
 TEST_CASE("spawning, yielding and timing out allocate nothing in the steady state") {
-  weft::run(unreported(1), []() -> task<> {
+  weft::run(quiet(1), []() -> task<> {
     long fuse_when_warm = 0;
     for (int round = 0; round < 100; ++round) {
       if (round == 1) fuse_when_warm = allocation_fuse;
