@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <weft/detail/os/clock.hpp>
 #include <weft/detail/sched/idle.hpp>
+#include <weft/detail/sched/pinning.hpp>
 #include <weft/detail/sched/pool.hpp>
 #include <weft/detail/sched/service.hpp>
 #include <weft/detail/sched/steal.hpp>
@@ -24,8 +25,17 @@ WEFT_INLINE void call_escort(worker& self, nanoseconds time) noexcept {
   if (left == 0 || self.home.awake.load(std::memory_order_relaxed) != 0) return;
   self.home.escorts = left - 1;
   worker& escort = *self.home.workers[self.neighbours.front()];
+  escort.escorts_for = &self;
   escort.escorts_at = time;
   alert(escort);
+}
+
+/// Whether an escort is up before the worker that called it, whose timer is due or nearly so.
+WEFT_INLINE bool is_early(const worker& self, nanoseconds time) noexcept {
+  const worker* caller = self.escorts_for;
+  return self.escorting && caller != nullptr && caller->idle &&
+         caller->next_deadline <= time + tuning::search_time &&
+         time - self.served_at < tuning::escort_patience;
 }
 
 /// True if there may be work.
@@ -37,13 +47,17 @@ WEFT_INLINE bool search(worker& self) noexcept {
   nanoseconds next_look = spin ? start + tuning::steal_delay / 2 : start;
   const nanoseconds deaf_until = start + (spin ? self.linger.get() : 0);
   self.linger = 0;
+  bool overtime = false;
+  nanoseconds end = spin ? start + tuning::search_time : start;
   const worker* partner = self.last_waker;  // Once that is idle, no more is coming.
   for (nanoseconds time = start;; time = now()) {
     if (time >= self.next_deadline) return true;
     if (time < deaf_until && (partner == nullptr || !partner->idle)) continue;
     if (time >= next_look) {
       if (hunt.look() || (spin && self.io->has_work())) return true;
-      if (time - start >= (spin ? tuning::search_time : hunt.has_prospect() ? 1 : 0)) return false;
+      if (spin && is_early(self, time)) end = time + tuning::search_time;
+      // Work that a look has found gets the second look that may steal it.
+      if (time >= end && (!hunt.has_prospect() || std::exchange(overtime, true))) return false;
       next_look = time + tuning::steal_delay;
     }
     for (int pauses = 0; pauses < 4; ++pauses) {
@@ -77,6 +91,7 @@ WEFT_INLINE std::optional<nanoseconds> lie_down(worker& self) noexcept {
     self.served_at = time;
   }
   ++self.counters.sleeps;
+  review_pinning(self);
   self.home.watch.worker_sleeps(self.last_sleep >= tuning::long_sleep);
   const nanoseconds appointment = self.escorts_at;
   const nanoseconds span = deadline - self.served_at;

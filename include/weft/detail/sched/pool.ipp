@@ -9,6 +9,7 @@
 #include <weft/detail/os/thread.hpp>
 #include <weft/detail/sched/idle.hpp>
 #include <weft/detail/sched/loop.hpp>
+#include <weft/detail/sched/pinning.hpp>
 #include <weft/detail/sched/pool.hpp>
 #include <weft/detail/sched/thread_wait.hpp>
 #include <weft/detail/sched/wake.hpp>
@@ -33,9 +34,8 @@ WEFT_COLD WEFT_INLINE pool::pool(pool_settings chosen,
 }
 
 WEFT_INLINE void run_worker(worker& self) noexcept {
-  const pool_settings& settings = self.home.settings;
   ::pthread_setname_np(::pthread_self(), format("weft-{}", {self.index}).c_str());
-  if (settings.pin) run_on_cpus({&settings.places[self.index].cpu, 1});
+  pin(self, nullptr);
   ::prctl(PR_SET_TIMERSLACK, 1000UL);  // The default would add 50 us to each sleep on epoll.
   set_current_worker(&self);
   self.home.watch.worker_wakes(now());

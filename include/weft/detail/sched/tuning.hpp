@@ -89,6 +89,8 @@ inline constexpr unsigned escorts = 4;
 /// It is called ahead for a timer at most this far off. Later ones are mostly timeouts that never
 /// fire.
 inline constexpr nanoseconds escort_horizon = 100 * millisecond;
+/// How long it waits for that timer's worker: one halted CPU can take far longer to wake than another.
+inline constexpr nanoseconds escort_patience = 200 * microsecond;
 /// The most tasks that one rescue moves.
 inline constexpr std::uint32_t rescue_limit = 8192;
 /// After a shorter sleep the watcher's timer is left running, which saves two system calls.

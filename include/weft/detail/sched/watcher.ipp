@@ -129,7 +129,8 @@ WEFT_INLINE void watcher::evict_io(worker& victim) noexcept {
   const auto idler = std::find_if(victim.neighbours.begin(), victim.neighbours.end(),
                                   [&](unsigned other) { return pool_.workers[other]->idle.get(); });
   if (idler == victim.neighbours.end()) return;
-  victim.evicted_at = victim.served_at;
+  victim.evicted_at = victim.served_at.get();
+  pool_.workers[*idler]->relieves = &victim;
   if (victim.lock.claim(false)) ++victim.counters.seizures;
   if (victim.current.get() != nullptr) {
     victim.io->evict([&](const io_request& request) {

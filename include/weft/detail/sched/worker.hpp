@@ -133,6 +133,7 @@ struct worker : immovable {
   bool woken_by_mail = false;
   bool answers = false;    // Much of its talk wakes tasks on other workers.
   bool escorting = false;  // Its latest sleep ended for that: see idle.hpp.
+  const worker* borrows_from = nullptr;  // A CPU: see pinning.hpp.
   usage_meter meter;
   std::bitset<max_groups> resident;  // The groups that had tasks here at the last choice.
   frame_cache frames;
@@ -162,7 +163,9 @@ struct worker : immovable {
   std::atomic<worker*> invited_by{nullptr};
   std::atomic<nanoseconds> gathers_until{0};
   published<nanoseconds> escorts_at{never};  // A hint, which the worker itself clears.
-  nanoseconds evicted_at = never;  // The watcher's: `served_at` when it last moved I/O from here.
+  published<const worker*> escorts_for;      // Another: the worker that called it.
+  published<nanoseconds> evicted_at{never};  // `served_at` when the watcher last took its I/O.
+  published<const worker*> relieves;         // Whose I/O the watcher last meant it to take.
   std::atomic<std::uint64_t> received{0};  // Tasks that came by stealing, rescue or balancing.
 
   // Under the lock, and large. The shelf has the queues of the other groups.

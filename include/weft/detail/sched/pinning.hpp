@@ -1,0 +1,30 @@
+#pragma once
+
+// Which CPUs a pinned worker may run on: its own, and for a while that of a stuck worker whose I/O
+// it has taken. A worker that is stuck in a blocking call leaves its CPU free, and the kernel wakes
+// a thread sooner on the CPU where the event happened than on one that has halted.
+
+#include <array>
+#include <weft/detail/os/thread.hpp>
+#include <weft/detail/sched/pool.hpp>
+
+namespace weft::detail {
+
+/// Owner only. `lender` may be null.
+inline void pin(worker& self, const worker* lender) noexcept {
+  const pool_settings& settings = self.home.settings;
+  self.borrows_from = lender;
+  if (!settings.pin) return;
+  const worker& other = lender != nullptr ? *lender : self;
+  run_on_cpus(std::array{settings.places[self.index].cpu, settings.places[other.index].cpu});
+}
+
+/// Owner only. Takes up the watcher's offer, or ends a loan from a worker that has moved on.
+inline void review_pinning(worker& self) noexcept {
+  const worker* lender = self.relieves;
+  if (lender != nullptr && (lender->idle || lender->served_at != lender->evicted_at))
+    lender = nullptr;
+  if (lender != self.borrows_from) pin(self, lender);
+}
+
+}  // namespace weft::detail
