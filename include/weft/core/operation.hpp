@@ -86,12 +86,14 @@ class operation_awaiter : public awaiter_base {
     if (!operation_type::starts_when_cancelled && task.is_cancelled()) [[unlikely]]
       throw_cancelled();
     worker& self = task.host();
-    if constexpr (!operation_type::has_children) ++self.talk;
     if constexpr (requires { operation_.call_children(self); }) {
       task.waiting = &operation_;
       return operation_.call_children(self);
     }
-    if (operation_.start(self)) return !self.spend();
+    constexpr bool is_talk = !operation_type::has_children;
+    const worker_lock& own = self.lock;
+    if (operation_.start(self)) return !self.spend(own, is_talk);
+    if constexpr (is_talk) self.budget.add_talk();
     task.waiting = &operation_;
     self.next_step = operation_type::has_alarm ? step::park_timed : step::park;
     return false;

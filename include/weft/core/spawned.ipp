@@ -141,7 +141,7 @@ WEFT_INLINE void spawned::block_until_done() {
 }
 
 [[gnu::noinline]] WEFT_INLINE void spawned::conclude(worker& self) noexcept {
-  ++self.talk;
+  self.budget.add_talk();
   self.next_step = step::settled;
   ++self.counters.finished;  // Here, so that whoever has the result finds the task counted out.
   if (end == ending::failed)

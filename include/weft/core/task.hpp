@@ -122,7 +122,7 @@ class call_awaiter : public awaiter_base {
       throw_cancelled();
     worker& self = block.host();
     promise<T>& frame = attach(callee_, block, &site_, result_);
-    if (self.spend()) [[unlikely]]
+    if (self.spend(self.lock)) [[unlikely]]
       return false;
     if (stack_position() < self.stack_limit) [[unlikely]] {
       self.next_step = step::proceed;

@@ -21,7 +21,7 @@ class yield_operation final : public operation {
   explicit yield_operation(bool always) noexcept : always_(always) {}
 
   bool start(worker& self) const noexcept {
-    if (always_ || must_give_way(self)) self.budget = 0;
+    if (always_ || must_give_way(self)) self.budget.set(0);
     return true;
   }
   bool withdraw(worker& /*self*/) noexcept override { return true; }

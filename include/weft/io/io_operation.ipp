@@ -12,7 +12,7 @@ WEFT_INLINE bool io_operation::finish(worker& self) noexcept {
 
 WEFT_INLINE bool io_operation::start(worker& self) noexcept {
   aim();
-  const bool gives_way = self.budget <= 0;  // Only as a later step of a `linked_operation`.
+  const bool gives_way = self.budget.left() <= 0;  // Only as a later step of a `linked_operation`.
   return call_.begin(self, *this, gives_way || call_.expects_nothing_yet(self)) && finish(self);
 }
 
@@ -31,7 +31,7 @@ WEFT_COLD WEFT_INLINE std::string io_operation::describe() const {
 
 WEFT_INLINE bool io_operation::try_now(worker& self) noexcept {
   aim();
-  if (self.budget > 0 && call_.try_directly(self)) return finish(self);
+  if (self.budget.left() > 0 && call_.try_directly(self)) return finish(self);
   call_.leave(&self, false);
   return false;
 }

@@ -185,7 +185,7 @@ class linked_operation : public Base {
   /// Steps that end at once could go on for ever, as when a TLS peer sends only empty records.
   /// With the budget emptied, a socket's next read goes through the reactor, and so gives way.
   static void spend_on_step(worker& self) noexcept {
-    if (self.budget > 0 && self.spend()) self.budget = 0;
+    if (self.budget.left() > 0 && self.spend(self.lock)) self.budget.set(0);
   }
 
   /// Ends the stream's operation. False if it failed.

@@ -99,8 +99,8 @@ WEFT_INLINE nanoseconds sim_workers::run(worker& self, seat& state) {
 }
 
 WEFT_INLINE void sim_workers::shuffle(worker& self) {
-  self.budget = 1 + dice_.below(longest_budget_);
-  if (self.budget == 1 || dice_.one_in(2)) {  // A checkpoint yields too.
+  self.budget.set(1 + dice_.below(longest_budget_));
+  if (self.budget.left() == 1 || dice_.one_in(2)) {  // A checkpoint yields too.
     self.slice_turn = self.turns;
     self.slice_start = clock_.time() - self.home.settings.time_slice;
   }

@@ -99,7 +99,7 @@ class send_copy_operation final : public send_operation<T> {
       : send_copy_operation(*other.state_, std::move(*other.copy_)) {}
 
  private:
-  slot<T> copy_;
+  result_slot<T> copy_;
 };
 
 template <class T>
@@ -132,8 +132,10 @@ class receive_operation : public list_operation<receive_operation<T>> {
       return true;
     }
     if (!held.biased()) state_->run_dry(held.self());
+    if (!state_->closed) [[likely]]
+      return false;
     this->status = state_->end_status;
-    return state_->closed;
+    return true;
   }
 
   /// For a sender that has taken this waiter. If the move throws, the waiter goes on waiting.

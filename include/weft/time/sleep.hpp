@@ -23,7 +23,7 @@ class sleep_operation : public selectable {
 
   bool start(worker& self) noexcept {
     if (!sleep_operation::try_now(self)) return false;
-    self.budget = 0;
+    self.budget.set(0);
     self.next_step = step::yield_after_service;
     return true;
   }

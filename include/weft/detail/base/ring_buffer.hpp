@@ -31,8 +31,9 @@ class ring_buffer : immovable {
   WEFT_HOT void push(T&& value) {
     if (must_grow()) [[unlikely]]
       grow();
-    std::construct_at(at(tail_), std::move(value));
-    ++tail_;
+    const std::size_t tail = tail_;  // As far as the compiler knows, the new item may overlap it.
+    std::construct_at(at(tail), std::move(value));
+    tail_ = tail + 1;
   }
 
   WEFT_HOT void pop() noexcept { std::destroy_at(at(head_++)); }

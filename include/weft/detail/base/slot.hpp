@@ -100,9 +100,10 @@ class bare_slot {
  public:
   bare_slot() noexcept {}  // NOLINT(modernize-use-equals-default): must not zero.
   WEFT_HOT T take() { return std::move(*value_); }
+  WEFT_HOT T& operator*() noexcept { return *value_; }
   template <class Value>
-  WEFT_HOT void emplace(Value&& value) {
-    value_.construct(std::forward<Value>(value));
+  WEFT_HOT T& emplace(Value&& value) {
+    return value_.construct(std::forward<Value>(value));
   }
   void reset() noexcept {}
 

@@ -39,7 +39,7 @@ WEFT_HOT bool descend(worker& self, task_block& parent, task_block& first,
     self.turns += 1 + sizeof...(later);
     self.counters.called += 1 + sizeof...(later);
     self.current = &first;
-    self.refill_budget();
+    self.budget.refill();
   }
   lock.leave();
   return quiet;

@@ -139,7 +139,7 @@ WEFT_HOT task_block* turn(worker& self, worker_lock& lock, step asked) noexcept 
   }
   self.current = next;
   lock.leave();
-  self.refill_budget();
+  self.budget.refill();
   return next;
 }
 

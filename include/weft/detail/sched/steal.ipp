@@ -135,23 +135,24 @@ WEFT_INLINE void judge_chattiness(worker& self, nanoseconds time, nanoseconds bu
   const bool gathering = is_gathering(self, time);
   self.talk_time += busy;
   const std::uint64_t ends = self.counters.quiet_ends;
-  self.talk += static_cast<std::uint32_t>(ends - std::exchange(self.ends_heard, ends));
-  if (!gathering && self.talk < sample && self.talk_time < sample * tuning::talkative_interval)
+  self.budget.add_talk(static_cast<std::uint32_t>(ends - std::exchange(self.ends_heard, ends)));
+  const std::uint32_t talk = self.budget.talk();
+  if (!gathering && talk < sample && self.talk_time < sample * tuning::talkative_interval)
     return;
-  const bool chatty = gathering || self.talk_time < self.talk * tuning::chatty_interval;
+  const bool chatty = gathering || self.talk_time < talk * tuning::chatty_interval;
   // Partners that sleep between hand-offs look slow only because they are apart.
   const nanoseconds waking = std::exchange(self.talk_wakes, 0) * tuning::search_time;
-  const bool talkative = chatty || self.talk_time - waking < self.talk * tuning::talkative_interval;
+  const bool talkative = chatty || self.talk_time - waking < talk * tuning::talkative_interval;
   if (chatty != self.chatty) self.chatty = self.lock.takes_turns = chatty;
   if (talkative != self.talkative) self.talkative = talkative;
   const auto is_much = [&](std::uint32_t& wakes) {
-    return std::exchange(wakes, 0) > self.talk / tuning::talk_per_crossing;
+    return std::exchange(wakes, 0) > talk / tuning::talk_per_crossing;
   };
   self.answers = is_much(self.wakes_sent);
   const bool is_answered = is_much(self.wakes_received);
   const bool entangled = chatty || (talkative && (self.answers || is_answered));
   if (entangled != self.entangled) self.entangled = entangled;
-  self.talk = 0;
+  self.budget.forget_talk();
   self.talk_time = 0;
 }
 
@@ -160,7 +161,7 @@ WEFT_INLINE void forget_habits(worker& self) noexcept {
   self.talkative = self.entangled = false;
   self.answers = false;
   self.talk_wakes = self.wakes_sent = 0;
-  self.talk = 0;
+  self.budget.forget_talk();
   self.talk_time = 0;
   self.trial_at = never;
   if (self.home.awake.load(std::memory_order_relaxed) == 0)

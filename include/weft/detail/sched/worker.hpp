@@ -12,6 +12,7 @@
 #include <weft/detail/base/timer_wheel.hpp>
 #include <weft/detail/os/clock.hpp>
 #include <weft/detail/reactor/reactor.hpp>
+#include <weft/detail/sched/budget.hpp>
 #include <weft/detail/sched/family.hpp>
 #include <weft/detail/sched/frame_cache.hpp>
 #include <weft/detail/sched/inbox.hpp>
@@ -75,21 +76,18 @@ struct worker : immovable {
         io(std::move(backend)),
         lease(std::move(leased)) {}
 
-  /// Spends from the running task's budget. True if the task must now yield.
-  WEFT_HOT bool spend() noexcept {
-    if (--budget > 0 && (lock.peek() & worker_lock::tick) == 0) [[likely]]
+  /// Spends from the running task's budget. True if the task must now yield. `own` is `lock`, which
+  /// the caller may still have in a register.
+  WEFT_HOT bool spend(const worker_lock& own, bool is_talk = false) noexcept {
+    if (budget.spend(is_talk) && (own.peek() & worker_lock::tick) == 0) [[likely]]
       return false;
     count_forced_yield();
     return true;
   }
 
   [[gnu::noinline]] void count_forced_yield() noexcept {
-    counters.forced_yields += budget >= 0 ? 1 : 0;  // An operation asks to yield by emptying it.
+    counters.forced_yields += budget.left() >= 0 ? 1 : 0;  // To empty it is to ask for a yield.
     serve_at_turn -= std::min<std::uint64_t>(serve_at_turn, tuning::turns_per_budget);
-  }
-
-  WEFT_HOT void refill_budget() noexcept {
-    if (budget != tuning::budget) budget = tuning::budget;  // Stores are what bounds a turn.
   }
 
   // The worker's own thread.
@@ -97,8 +95,7 @@ struct worker : immovable {
   const std::uint16_t lock_id;
   bool traced = false;  // Whether the pool's observer wants to see wakes.
   step next_step = step::yield;
-  int budget = tuning::budget;
-  std::uint32_t talk = 0;  // Operations and spawned tasks' ends since chattiness was last judged.
+  await_budget budget;
   task_block* successor = nullptr;  // To run next: new children, or a parent that they woke.
   std::uintptr_t stack_limit = 0;
 
