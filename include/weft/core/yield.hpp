@@ -9,8 +9,8 @@ namespace detail {
 
 /// Whether a checkpoint is to yield.
 WEFT_HOT bool must_give_way(worker& self) noexcept {
-  const std::uint32_t attention = self.lock.peek() | self.unsliced;
-  if ((attention & (worker_lock::tick | worker_lock::stepped)) == 0) [[likely]]
+  constexpr std::uint32_t reasons = worker_lock::tick | worker_lock::stepped | worker_lock::unsliced;
+  if ((self.lock.peek() & reasons) == 0) [[likely]]
     return false;
   return slice_is_spent(self);
 }

@@ -30,7 +30,7 @@ WEFT_HOT bool descend(worker& self, task_block& parent, task_block& first,
   if (stack_position() < self.stack_limit) [[unlikely]]
     return false;
   worker_lock& lock = self.lock;
-  const bool quiet = lock.begin_entry() == 0 &&
+  const bool quiet = (lock.begin_entry() & worker_lock::calls) == 0 &&
                      self.turns < self.serve_at_turn + tuning::turns_in_descent &&
                      !parent.is_cancelled();
   if (quiet) [[likely]] {
@@ -51,7 +51,7 @@ WEFT_HOT bool descend(worker& self, task_block& parent, task_block& first,
 template <bool ToParent>
 WEFT_HOT bool pass_on(worker& self, family& children, task_block& next) noexcept {
   worker_lock& lock = self.lock;
-  bool quiet = lock.begin_entry() == 0 && children.lock().is_biased_to(self.lock_id);
+  bool quiet = (lock.begin_entry() & worker_lock::calls) == 0 && children.lock().is_biased_to(self.lock_id);
   if constexpr (ToParent) {
     quiet = quiet && next.owner.load(std::memory_order_acquire) == &self &&
             next.state == task_block::phase::parked;

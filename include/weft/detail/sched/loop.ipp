@@ -106,7 +106,7 @@ WEFT_HOT task_block* turn(worker& self, worker_lock& lock, step asked) noexcept 
   const bool inside = asked == step::finished;
   task_block* previous = inside ? nullptr : self.current.get();
   std::uint32_t attention = inside ? lock.peek() : lock.begin_entry();
-  if (attention != 0) [[unlikely]] {
+  if ((attention & worker_lock::calls) != 0) [[unlikely]] {
     if (!inside && (attention & (worker_lock::claimed | worker_lock::fenced)) != 0)
       attention = lock.finish_entry();
     if ((attention & (worker_lock::mail | worker_lock::tick)) != 0) self.serve_at_turn = 0;
@@ -178,7 +178,8 @@ WEFT_HOT task_block* advance(worker& self, worker_lock& lock, task_block* task) 
   }
 }
 
-WEFT_HOT void limit_stack(worker& self) noexcept {
+/// Not inlined, as its caller would lose a register to the frame pointer.
+[[gnu::noinline]] WEFT_INLINE void limit_stack(worker& self) noexcept {
   self.stack_limit = stack_position() - tuning::nested_stack;
 }
 

@@ -95,8 +95,8 @@ WEFT_INLINE void review_reprieve(worker& self) noexcept {
 }
 
 [[gnu::noinline]] WEFT_INLINE bool slice_is_spent(worker& self) noexcept {
-  if (self.unsliced != 0) {
-    self.unsliced = 0;
+  if ((self.lock.peek() & worker_lock::unsliced) != 0) {
+    self.lock.lower(worker_lock::unsliced);
     self.home.watch.hurry();
   }
   const own_hold hold(self.lock);

@@ -74,7 +74,9 @@ struct worker : immovable {
         home(home_pool),
         index(number),
         io(std::move(backend)),
-        lease(std::move(leased)) {}
+        lease(std::move(leased)) {
+    lock.raise(worker_lock::unsliced);
+  }
 
   /// Spends from the running task's budget. True if the task must now yield. `own` is `lock`, which
   /// the caller may still have in a register.
@@ -104,7 +106,6 @@ struct worker : immovable {
   published<std::uint64_t> turns;
   published<std::uint64_t> serve_at_turn;  // Only a hint, so `spend` lowers it without the lock.
   published<std::uint8_t> group;           // Whose tasks `queue` holds.
-  published<std::uint32_t> unsliced{worker_lock::tick};  // The owner's: 0 after any checkpoint.
   alignas(cache_line) run_queue queue;
   timer* reprieved = nullptr;        // Due, but out of the wheel until its work has had one try.
   published<std::uint32_t> reaped;   // Recent completions: it halves at each poll that finds any.

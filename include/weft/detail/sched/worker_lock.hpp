@@ -35,6 +35,9 @@ class alignas(cache_line) worker_lock : immovable {
   static constexpr std::uint32_t tick = 16;   // The watcher's slice flag.
   /// A simulator steps the owner, so no watcher can raise `tick` while a task runs.
   static constexpr std::uint32_t stepped = 32;
+  /// No task has called `checkpoint` yet, so ticks may be rare. It asks nothing of an entry.
+  static constexpr std::uint32_t unsliced = 64;
+  static constexpr std::uint32_t calls = claimed | fenced | mail | tick | stepped;
 
   /// Without `may_unfence`, no heavy barrier is ever needed.
   worker_lock(std::uint16_t id, bool may_unfence) noexcept : id_(id), may_unfence_(may_unfence) {}
