@@ -52,11 +52,11 @@ consteval bool check_arms() {
 
 /// What the selection sees of an arm: null if it is disabled or `otherwise`.
 template <class Arm>
-WEFT_HOT selectable* live_arm(Arm& arm) noexcept {
+WEFT_HOT auto live_arm(Arm& arm) noexcept {
   if constexpr (std::derived_from<Arm, selectable>) {
     return &arm;
   } else if constexpr (std::same_as<Arm, otherwise_t>) {
-    return nullptr;
+    return static_cast<selectable*>(nullptr);
   } else {
     return arm.enabled ? live_arm(arm.arm) : nullptr;
   }
@@ -73,29 +73,53 @@ WEFT_HOT auto value_of_arm(Arm& arm) {
   return as_element([&]() -> decltype(auto) { return arm.value(); });
 }
 
-template <class... Arms>
+template <bool Fair, class... Arms>
 class select_operation final : public selection {
   using outcomes = std::variant<element_t<value_of<Arms>>...>;
 
  public:
   template <class... Given>
-  WEFT_HOT explicit select_operation(bool fair, Given&&... arms)
-      : selection(fair), arms_(std::forward<Given>(arms)...) {}
+  WEFT_HOT explicit select_operation(std::in_place_t /*tag*/, Given&&... arms)
+      : selection(Fair), arms_(std::forward<Given>(arms)...) {}
 
+  /// A select over busy channels mostly ends with no list of arms and no virtual call.
   WEFT_HOT bool start(worker& self) {
-    std::size_t count = 0;
-    bool may_pass = false;
-    const auto add = [&](auto& arm) {
-      if (selectable* live = live_arm(arm)) order_[count++] = live;
-      may_pass = may_pass || is_fallback(arm);
-    };
-    std::apply([&](auto&... arm) { (add(arm), ...); }, arms_);
-    return begin(self, {order_.data(), count}, may_pass);
+    const std::uint32_t first = Fair ? self.first_arms.below(sizeof...(Arms), self.random) : 0;
+    return try_first<0>(self, first) || try_others(self, first);
   }
 
   WEFT_HOT outcomes value() { return value_from<0>(winner()); }
 
  private:
+  /// A biased select tries all of its arms first, and a fair one only the one that it has drawn.
+  static constexpr bool comes_first(std::size_t index, std::size_t drawn) noexcept {
+    return !Fair || index == drawn;
+  }
+
+  template <std::size_t Index>
+  WEFT_HOT bool try_first(worker& self, std::uint32_t drawn) {
+    auto* live = live_arm(std::get<Index>(arms_));
+    if (comes_first(Index, drawn) && live != nullptr && try_arm(self, *live)) return true;
+    if constexpr (Index + 1 < sizeof...(Arms)) return try_first<Index + 1>(self, drawn);
+    return false;
+  }
+
+  bool try_others(worker& self, std::uint32_t drawn) {
+    std::size_t index = 0;
+    std::size_t count = 0;
+    std::size_t tried = 0;
+    bool may_pass = false;
+    const auto add = [&](auto& arm) {
+      const bool was_tried = comes_first(index++, drawn);
+      may_pass = may_pass || is_fallback(arm);
+      if (live_arm(arm) == nullptr) return;
+      order_[count++] = live_arm(arm);
+      if (was_tried) std::swap(order_[tried++], order_[count - 1]);
+    };
+    std::apply([&](auto&... arm) { (add(arm), ...); }, arms_);
+    return begin(self, {order_.data(), count}, may_pass, tried);
+  }
+
   template <std::size_t Index>
   WEFT_HOT outcomes value_from(selectable* won) {
     auto& arm = std::get<Index>(arms_);
@@ -134,13 +158,14 @@ class select_range_operation final : public selection {
   std::vector<selectable*> order_;
 };
 
-template <class... Arms>
-WEFT_HOT auto make_select(bool fair, Arms&&... arms) {
+template <bool Fair, class... Arms>
+WEFT_HOT auto make_select(Arms&&... arms) {
   static_assert(sizeof...(Arms) > 0, "weft: a select needs an arm");
   if constexpr (check_arms<std::decay_t<Arms>...>()) {
-    return select_operation<std::decay_t<Arms>...>(fair, std::forward<Arms>(arms)...);
+    return select_operation<Fair, std::decay_t<Arms>...>(std::in_place, std::forward<Arms>(arms)...);
   } else {
-    return select_operation<otherwise_t>(fair, otherwise);  // Spares the reader further errors.
+    // Spares the reader further errors.
+    return select_operation<Fair, otherwise_t>(std::in_place, otherwise);
   }
 }
 
@@ -148,16 +173,16 @@ WEFT_HOT auto make_select(bool fair, Arms&&... arms) {
 
 /// Waits until an arm can happen, makes exactly that one happen, and gives a `std::variant` whose
 /// index is the arm's. The others have no effect. If that arm fails, so does the select. Among
-/// ready arms the choice is random. When it is cancelled, no arm has happened.
+/// ready arms each is as likely. When it is cancelled, no arm has happened.
 template <class... Arms>
 [[nodiscard("await it")]] WEFT_HOT auto select(Arms&&... arms) {
-  return detail::make_select(true, std::forward<Arms>(arms)...);
+  return detail::make_select<true>(std::forward<Arms>(arms)...);
 }
 
 /// The same, but the first ready arm wins.
 template <class... Arms>
 [[nodiscard("await it")]] WEFT_HOT auto select_biased(Arms&&... arms) {
-  return detail::make_select(false, std::forward<Arms>(arms)...);
+  return detail::make_select<false>(std::forward<Arms>(arms)...);
 }
 
 /// `select` over a range of arms of one type, which are moved from. Gives a `selected`, in time

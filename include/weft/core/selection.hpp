@@ -38,10 +38,21 @@ class selection : public operation {
   selection(selection&&) = default;
   ~selection() = default;
 
-  /// Implements `start`. It may reorder `arms`. With `may_pass`, it is over at once.
-  WEFT_HOT bool begin(worker& self, std::span<selectable*> arms, bool may_pass) {
+  /// True if the arm has happened, and so has won.
+  template <class Arm>
+  WEFT_HOT bool try_arm(worker& self, Arm& arm) {
+    arm.task = task;
+    if (!arm.try_now(self)) return false;
+    winner_ = &arm;
+    return true;
+  }
+
+  /// Implements `start`, after the first `tried` arms have failed. It may reorder `arms`. With
+  /// `may_pass`, it is over at once.
+  WEFT_HOT bool begin(worker& self, std::span<selectable*> arms, bool may_pass,
+                      std::size_t tried = 0) {
     arms_ = arms;
-    return try_each(self) || may_pass || wait_for_any(self);
+    return try_each(self, tried) || may_pass || wait_for_any(self);
   }
 
   /// The first step of `value`. Null if the select passed.
@@ -52,17 +63,12 @@ class selection : public operation {
   }
 
  private:
-  WEFT_HOT bool try_each(worker& self) {
-    for (std::size_t index = 0; index < arms_.size(); ++index) {
+  WEFT_HOT bool try_each(worker& self, std::size_t first = 0) {
+    for (std::size_t index = first; index < arms_.size(); ++index) {
       // A shuffle, not a random start: that would favour the first of two ready neighbours.
       const auto left = static_cast<std::uint32_t>(arms_.size() - index);
       if (fair_) std::swap(arms_[index], arms_[index + self.random.below(left)]);
-      selectable& arm = *arms_[index];
-      arm.task = task;
-      if (arm.try_now(self)) {
-        winner_ = &arm;
-        return true;
-      }
+      if (try_arm(self, *arms_[index])) return true;
     }
     return false;
   }

@@ -104,6 +104,8 @@ class send_copy_operation final : public send_operation<T> {
 
 template <class T>
 class receive_operation : public list_operation<receive_operation<T>> {
+  static constexpr bool may_throw = !std::is_nothrow_move_constructible_v<T>;
+
  public:
   static constexpr bool may_bias = moves_simply<T>;
 
@@ -140,7 +142,7 @@ class receive_operation : public list_operation<receive_operation<T>> {
 
   /// For a sender that has taken this waiter. If the move throws, the waiter goes on waiting.
   WEFT_HOT void accept(guard& held, T& value) {
-    if constexpr (std::is_nothrow_move_constructible_v<T>) {
+    if constexpr (!may_throw) {
       received_.emplace(std::move(value));
     } else {
       try {
@@ -153,7 +155,10 @@ class receive_operation : public list_operation<receive_operation<T>> {
     held.wake(*this);
   }
 
-  bool confirm(worker& /*self*/) override { return !std::exchange(let_down_, false); }
+  bool confirm(worker& /*self*/) override {
+    if constexpr (may_throw) return !std::exchange(let_down_, false);
+    return true;
+  }
 
   WEFT_HOT std::optional<T> value() {
     if (!received_) return std::nullopt;
@@ -197,7 +202,7 @@ class receive_operation : public list_operation<receive_operation<T>> {
     }
   }
 
-  bool let_down_ = false;
+  [[no_unique_address]] std::conditional_t<may_throw, bool, std::tuple<>> let_down_{};
   channel_state<T>* state_;
   slot<T> received_;
 };

@@ -48,6 +48,9 @@ class slot {
       if (other.full_) emplace(std::move(*other));
     }
   }
+  ~slot()
+    requires std::is_trivially_destructible_v<T>
+  = default;
   WEFT_HOT ~slot() {
     if (full_) value_.destroy();
   }

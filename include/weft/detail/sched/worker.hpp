@@ -115,6 +115,7 @@ struct worker : immovable {
   // The worker's own thread again, but not on every turn.
   alignas(cache_line) worker_counters counters;
   random_source random;
+  rota first_arms;  // Which arm a select tries first.
   std::uint64_t slice_turn = 0;  // The turn that has been running since `slice_start`.
   nanoseconds slice_start = 0;
   nanoseconds talk_time = 0;         // Busy time since chattiness was last judged.
