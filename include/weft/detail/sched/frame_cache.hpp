@@ -1,107 +1,150 @@
 #pragma once
 
+// Free memory for frames and task blocks. Every piece comes from `operator new` by itself, so any
+// thread can free it, even after the first has gone.
+//
+// Each worker has a capped cache. What overflows goes in batches to the pool's depot, from which an
+// empty cache draws. Tasks that start on one worker and end on another would otherwise each cost a
+// `malloc` and a `free` that contend for one arena.
+
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cstddef>
-#include <cstdint>
 #include <cstdlib>
+#include <mutex>
 #include <new>
-#include <utility>
-#include <weft/detail/base/config.hpp>
+#include <weft/detail/base/published.hpp>
+#include <weft/detail/sched/frame_sizes.hpp>
 #include <weft/detail/sched/tuning.hpp>
 
 namespace weft::detail {
 
-/// Capped stacks of free memory for frames and task blocks, used by one thread. Every piece comes
-/// from `operator new` by itself, so any thread can free it, even after the first has gone.
+/// Pieces of one size. A list through the pieces would cost a store more, and a cache miss for each.
+class frame_stack : immovable {
+ public:
+  frame_stack() = default;
+  ~frame_stack() {
+    while (!empty()) ::operator delete(pop());
+    std::free(bottom_);
+  }
+
+  WEFT_HOT bool empty() const noexcept { return top_ == bottom_; }
+  WEFT_HOT bool full() const noexcept { return top_ == end_; }
+  std::size_t size() const noexcept { return static_cast<std::size_t>(top_ - bottom_); }
+
+  WEFT_HOT void* pop() noexcept { return *--top_; }
+  WEFT_HOT void push(void* piece) noexcept { *top_++ = piece; }
+
+  /// False if it is full and cannot grow, or has reached `limit` pieces.
+  bool make_room(std::size_t limit) noexcept {
+    if (!full()) return true;
+    const std::size_t count = size();
+    const std::size_t room = std::min(count * 4 + 64, limit);
+    void* wider = room > count ? std::realloc(bottom_, room * sizeof(void*)) : nullptr;
+    if (wider == nullptr) return false;
+    bottom_ = static_cast<void**>(wider);
+    top_ = bottom_ + count;
+    end_ = bottom_ + room;
+    return true;
+  }
+
+ private:
+  void** top_ = nullptr;
+  void** bottom_ = nullptr;
+  void** end_ = nullptr;
+};
+
+/// For any thread that holds no lock.
+class frame_depot : immovable {
+ public:
+  /// Takes a batch from a cache's full bin, if there is room for it.
+  void deposit(std::size_t index, frame_stack& from) noexcept {
+    const std::size_t size = frame_sizes::size_of(index);
+    if (bytes_ + size > tuning::depot_bytes) return;
+    const std::lock_guard lock(mutex_);
+    frame_stack& to = bins_[index];
+    std::size_t left = std::min(tuning::depot_batch, from.size() / 2);
+    for (; left > 0 && bytes_ + size <= tuning::depot_bytes; --left, bytes_ += size) {
+      if (!to.make_room(tuning::depot_bytes / size)) break;
+      to.push(from.pop());
+    }
+    stocked_[index] = !to.empty();
+  }
+
+  /// Gives a batch to a cache's empty bin, which may hold `limit` pieces, if there is any.
+  void withdraw(std::size_t index, frame_stack& to, std::size_t limit) noexcept {
+    if (!stocked_[index]) return;
+    const std::lock_guard lock(mutex_);
+    frame_stack& from = bins_[index];
+    while (!from.empty() && to.size() < tuning::depot_batch && to.make_room(limit)) {
+      void* piece = from.pop();
+      __builtin_prefetch(piece, 1);  // It is probably in another core's cache.
+      to.push(piece);
+      bytes_ -= frame_sizes::size_of(index);
+    }
+    stocked_[index] = !from.empty();
+  }
+
+ private:
+  std::mutex mutex_;
+  published<std::size_t> bytes_;  // These two are also hints, which save taking the lock in vain.
+  std::array<published<bool>, frame_sizes::bins> stocked_{};
+  std::array<frame_stack, frame_sizes::bins> bins_;
+};
+
+/// For one thread.
 class frame_cache : immovable {
  public:
-  frame_cache() = default;
-  ~frame_cache() {
-    for (bin& each : bins_) {
-      while (!each.empty()) ::operator delete(*--each.top);
-      std::free(each.bottom);
-    }
-  }
+  explicit frame_cache(frame_depot& depot) noexcept : depot_(depot) {}
 
   /// `cache` may be null, here and in `deallocate`.
   WEFT_HOT static void* allocate(frame_cache* cache, std::size_t size) {
-    if (!is_cached(size)) return ::operator new(size);
-    const std::size_t index = index_of(size);
+    if (!frame_sizes::is_cached(size)) return ::operator new(size);
+    const std::size_t index = frame_sizes::index_of(size);
     if (cache == nullptr || cache->bins_[index].empty()) [[unlikely]]
-      return ::operator new(size_of(index));
-    return *--cache->bins_[index].top;
+      return allocate_slowly(cache, index);
+    return cache->bins_[index].pop();
   }
 
   WEFT_HOT static void deallocate(frame_cache* cache, void* memory, std::size_t size) noexcept {
-    if (!is_cached(size) || cache == nullptr) [[unlikely]]
+    if (!frame_sizes::is_cached(size) || cache == nullptr) [[unlikely]]
       return ::operator delete(memory);
     if (!cache->has_room(size)) [[unlikely]]
-      return cache->widen_for(memory, index_of(size));
+      return cache->overflow(memory, frame_sizes::index_of(size));
     cache->keep(memory, size);
   }
 
   /// Whether `keep` may take the place of `deallocate`, for a caller that must not wait.
   WEFT_HOT bool has_room(std::size_t size) const noexcept {
-    return is_cached(size) && bins_[index_of(size)].top != bins_[index_of(size)].end;
+    return frame_sizes::is_cached(size) && !bins_[frame_sizes::index_of(size)].full();
   }
   WEFT_HOT void keep(void* memory, std::size_t size) noexcept {
-    *bins_[index_of(size)].top++ = memory;
+    bins_[frame_sizes::index_of(size)].push(memory);
   }
 
  private:
-  /// A stack. A list through the pieces would cost a store more, and a cache miss for each.
-  struct bin {
-    WEFT_HOT bool empty() const noexcept { return top == bottom; }
-
-    void** top = nullptr;
-    void** bottom = nullptr;
-    void** end = nullptr;
-  };
-
-  /// Keeps `memory` in a bin that is full, if that may still grow; otherwise frees it.
-  [[gnu::noinline]] void widen_for(void* memory, std::size_t index) noexcept {
-    bin& full = bins_[index];
-    const auto count = static_cast<std::size_t>(full.top - full.bottom);
-    const std::size_t room =
-        std::min(count * 4 + 64, tuning::cached_bytes_per_size / size_of(index));
-    void* array = room > count ? std::realloc(full.bottom, room * sizeof memory) : nullptr;
-    if (array == nullptr) return ::operator delete(memory);
-    auto** wider = static_cast<void**>(array);
-    wider[count] = memory;
-    full = {wider + count + 1, wider, wider + room};
+  static constexpr std::size_t limit_of(std::size_t index) noexcept {
+    return tuning::cached_bytes_per_size / frame_sizes::size_of(index);
   }
 
-  // Small sizes are 8 more than a multiple of 16, which glibc's allocator fits without waste.
-  // Above them there are eight sizes to each doubling.
-  static constexpr std::size_t small_bins = 65;
-  static constexpr std::size_t largest_small = 1024;
-  static constexpr std::size_t doublings = 7;
-  // A stolen frame ends up in the thief's cache, and must then share no cache line with its
-  // neighbours in memory. For the smallest frames that would cost too much of it.
-  static constexpr std::size_t largest_unpadded = 256;
-  static constexpr std::size_t padding = cache_line - 16;
-
-  /// AddressSanitizer must see each frame die.
-  WEFT_HOT static constexpr bool is_cached(std::size_t size) noexcept {
-    return !address_sanitizer && size + padding <= largest_small << doublings;
+  [[gnu::noinline]] static void* allocate_slowly(frame_cache* cache, std::size_t index) {
+    if (cache != nullptr) {
+      frame_stack& bin = cache->bins_[index];
+      cache->depot_.withdraw(index, bin, limit_of(index));
+      if (!bin.empty()) return bin.pop();
+    }
+    return ::operator new(frame_sizes::size_of(index));
   }
 
-  WEFT_HOT static constexpr std::size_t index_of(std::size_t size) noexcept {
-    if (size > largest_unpadded) size += padding;
-    if (size <= largest_small) return (std::max<std::size_t>(size, 16) + 7) / 16;
-    const auto doubling =
-        static_cast<std::size_t>(63 - std::countl_zero((size - 1) / largest_small));
-    return small_bins + doubling * 8 + ((size - 1) >> (doubling + 7)) - 8;
+  [[gnu::noinline]] void overflow(void* memory, std::size_t index) noexcept {
+    frame_stack& bin = bins_[index];
+    if (!bin.make_room(limit_of(index))) depot_.deposit(index, bin);
+    if (bin.full()) return ::operator delete(memory);
+    bin.push(memory);
   }
 
-  WEFT_HOT static constexpr std::size_t size_of(std::size_t index) noexcept {
-    if (index < small_bins) return index * 16 + 8;
-    return ((index - small_bins) % 8 + 9) << ((index - small_bins) / 8 + 7);
-  }
-
-  std::array<bin, small_bins + doublings * 8> bins_;
+  std::array<frame_stack, frame_sizes::bins> bins_;
+  frame_depot& depot_;
 };
 
 }  // namespace weft::detail

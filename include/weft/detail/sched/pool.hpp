@@ -89,6 +89,7 @@ struct pool : immovable {
   /// Threads of no worker here that are in the middle of posting.
   alignas(cache_line) std::atomic<unsigned> visitors{0};
   std::atomic<unsigned> next_placement{0};
+  alignas(cache_line) frame_depot depot;
 };
 
 }  // namespace weft::detail

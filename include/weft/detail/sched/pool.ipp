@@ -28,7 +28,7 @@ WEFT_COLD WEFT_INLINE pool::pool(pool_settings chosen,
     const std::uint64_t seed = (settings.seed + index + 1) * 0x9e3779b97f4a7c15;
     workers.push_back(std::make_unique<worker>(*this, index,
                                                lock_registry::take(settings.heavy_barriers),
-                                               std::move(reactors[index]), seed));
+                                               std::move(reactors[index]), depot, seed));
     workers.back()->neighbours = nearest_first(settings.places, index);
   }
 }

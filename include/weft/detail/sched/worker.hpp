@@ -67,10 +67,11 @@ struct worker_counters {
 /// A worker's state, grouped by who may touch it.
 struct worker : immovable {
   WEFT_COLD worker(pool& home_pool, unsigned number, lock_registry::lease leased,
-                   std::unique_ptr<reactor> backend, std::uint64_t seed) noexcept
+                   std::unique_ptr<reactor> backend, frame_depot& depot, std::uint64_t seed) noexcept
       : lock(*leased),
         lock_id(leased->id()),
         random(seed),
+        frames(depot),
         home(home_pool),
         index(number),
         io(std::move(backend)),
