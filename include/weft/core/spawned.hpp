@@ -100,6 +100,8 @@ class spawned : public task_block, public cache_allocated {
 
   /// The end of `finish`, once the work is gone.
   void conclude(worker& self) noexcept;
+  /// The end of that, which may come in a later turn: see `family::leave_later`.
+  void depart(worker& self) noexcept;
 
   /// Whether the task may skip `conclude`, and just leave its family and free its block.
   WEFT_HOT bool ends_unseen() const noexcept {
@@ -174,7 +176,11 @@ class spawned_work final : public spawned_with<result_of<Bound>> {
       end_here(self);
   }
 
-  void finish(worker& self) noexcept override { end_here(self); }
+  void finish(worker& self) noexcept override {
+    if (this->resume == resumption::leave) [[unlikely]]
+      return this->depart(self);
+    end_here(self);
+  }
 
  private:
   WEFT_HOT void end_here(worker& self) noexcept {

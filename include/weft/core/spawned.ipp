@@ -141,7 +141,7 @@ WEFT_INLINE void spawned::block_until_done() {
 }
 
 [[gnu::noinline]] WEFT_INLINE void spawned::conclude(worker& self) noexcept {
-  self.budget.add_talk();
+  ++self.loud_ends;
   self.next_step = step::settled;
   ++self.counters.finished;  // Here, so that whoever has the result finds the task counted out.
   if (end == ending::failed)
@@ -152,6 +152,11 @@ WEFT_INLINE void spawned::block_until_done() {
     return has(has_handle);
   });
   if (!watched) drop_outcome(false);  // First, as it may borrow from the scope.
+  if (!parent->leave_later(self, *this)) depart(self);
+}
+
+WEFT_INLINE void spawned::depart(worker& self) noexcept {
+  self.next_step = step::settled;
   parent->leave(self, *this, true);
   let_go(&self, in_family);
 }

@@ -125,7 +125,7 @@ class task_walk : immovable {
       const bool queued = current != &task && current != nullptr;
       seen.state = current == &task ? status::running : status::ready;
       if (queued && task.resume == resumption::start) seen.state = status::unstarted;
-      seen.has_frames = queued && seen.state == status::ready;
+      seen.has_frames = queued && seen.state == status::ready && task.resume != resumption::leave;
     }
     const bool in_wait =
         seen.state == status::waiting || (seen.has_frames && task.resume == resumption::withdraw);

@@ -43,6 +43,11 @@ class family : immovable {
   /// If that gives true, the caller is inside its worker's lock. If false, nothing was done.
   bool leave_quietly(worker& self, task_block& task) noexcept;
 
+  /// In place of `leave`, if the lock is shared with other cores and siblings wait in the worker's
+  /// line: queues the current task behind them, to be finished again. They then leave one after
+  /// another, and fetch the lock's cache line once. If that gives false, nothing was done.
+  bool leave_later(worker& self, task_block& task) noexcept;
+
   /// Under the lock, in place of `leave`, for a member that the guardian has itself seen end.
   template <bool Last>
   WEFT_HOT void remove_first() noexcept {

@@ -3,6 +3,7 @@
 #include <utility>
 #include <weft/detail/sched/family.hpp>
 #include <weft/detail/sched/guard.hpp>
+#include <weft/detail/sched/pool.hpp>
 
 namespace weft::detail {
 
@@ -14,6 +15,19 @@ namespace weft::detail {
     found_with(task);
   }
   submit_task(self, task);
+  return true;
+}
+
+WEFT_INLINE bool family::leave_later(worker& self, task_block& task) noexcept {
+  // The tasks of a chatty worker come in quick succession as it is, and so do those from a thread.
+  if (self.chatty || this == &self.home.guests) return false;
+  if (self.queue.length() == 0 || lock_.is_biased_to(self.lock_id)) return false;
+  const own_hold hold(self.lock);
+  const task_block* next = self.queue.front();
+  if (next == nullptr || next->parent != this) return false;
+  self.current = nullptr;
+  task.resume = resumption::leave;
+  enqueue(self, task);
   return true;
 }
 

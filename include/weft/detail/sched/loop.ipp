@@ -19,6 +19,10 @@ WEFT_INLINE bool must_withdraw(worker& self, task_block& task) noexcept {
 
 /// Lets a wait withdraw or retry. True if the task's frame is to be resumed.
 [[gnu::noinline]] WEFT_INLINE bool continue_wait(worker& self, task_block& task) noexcept {
+  if (task.resume == resumption::leave) {
+    self.next_step = step::finish;
+    return false;
+  }
   const bool retrying = task.resume == resumption::retry;
   task.resume = resumption::frame;
   if (retrying && task.waiting->retry(self)) return true;

@@ -49,6 +49,9 @@ class run_queue : immovable {
   WEFT_HOT bool has_forks() const noexcept { return newest_fork_ != nullptr; }
   WEFT_HOT bool in_round() const noexcept { return round_ != 0 && first_ != nullptr; }
 
+  /// The first in the line, or null.
+  const task_block* front() const noexcept { return first_; }
+
   /// Hints for any thread: the tasks in the line, those of them that are not pinned, and a number
   /// that is not 0, and stays the same, while one fork waits that could be stolen.
   std::uint32_t length() const noexcept { return static_cast<std::uint32_t>(counts_); }

@@ -134,7 +134,7 @@ WEFT_INLINE void judge_chattiness(worker& self, nanoseconds time, nanoseconds bu
   constexpr std::uint32_t sample = 64;
   const bool gathering = is_gathering(self, time);
   self.talk_time += busy;
-  const std::uint64_t ends = self.counters.quiet_ends;
+  const std::uint64_t ends = (self.counters.quiet_ends + self.loud_ends) / tuning::ends_per_talk;
   self.budget.add_talk(static_cast<std::uint32_t>(ends - std::exchange(self.ends_heard, ends)));
   const std::uint32_t talk = self.budget.talk();
   if (!gathering && talk < sample && self.talk_time < sample * tuning::talkative_interval)

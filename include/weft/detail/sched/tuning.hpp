@@ -62,6 +62,8 @@ inline constexpr nanoseconds invite_delay = 30 * microsecond;
 
 /// Tasks that hand something over more often than this lose by being on two cores.
 inline constexpr nanoseconds chatty_interval = 400;
+/// The ends of spawned tasks that count as one hand-off. Such a task crosses only once, in a batch.
+inline constexpr std::uint64_t ends_per_talk = 2;
 /// On two cores such tasks can look this slow, as each hand-off then costs several cache misses.
 inline constexpr nanoseconds talkative_interval = 1500;
 /// They are that slow because of each other only if one in this many is a wake across workers.

@@ -21,7 +21,7 @@ struct task_block;
 struct worker;
 
 /// What the loop does with a task that it takes from a queue.
-enum class resumption : std::uint8_t { none, frame, start, retry, withdraw };
+enum class resumption : std::uint8_t { none, frame, start, retry, withdraw, leave };
 
 /// Interrupts a parked task at a deadline. It is in a wheel only while the task is parked, and a
 /// parked task never changes worker, so no other worker's wheel is ever involved.

@@ -124,7 +124,8 @@ struct worker : immovable {
   std::uint32_t wakes_sent = 0;      // To other workers, since then.
   std::uint32_t wakes_received = 0;  // The same, but under the lock.
   published<worker*> last_waker;     // Under the lock too.
-  std::uint64_t ends_heard = 0;      // The quiet ends that have been added to `talk`.
+  std::uint64_t loud_ends = 0;       // Of spawned tasks: all but the `quiet_ends`.
+  std::uint64_t ends_heard = 0;      // The talk that both kinds have made so far.
   nanoseconds backlog_since = never;
   std::uint32_t backlog_fork = 0;
   nanoseconds trial_at = never;
