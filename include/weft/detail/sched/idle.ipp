@@ -122,12 +122,21 @@ WEFT_INLINE void end_idle(worker& self) noexcept {
   self.idle = false;
 }
 
+/// In a flood of timers, to sleep for each would cost more than to fire it, so they gather a little.
+WEFT_INLINE nanoseconds sleep_span(worker& self, nanoseconds deadline) noexcept {
+  const std::uint64_t fired = self.counters.timers_fired;
+  const bool flood = fired - std::exchange(self.fired_before_sleep, fired) >= tuning::timer_flood &&
+                     self.last_sleep < tuning::long_sleep;
+  if (deadline == never) return never;
+  return std::max<nanoseconds>(deadline - now(), flood ? tuning::flood_nap : 0);
+}
+
 WEFT_INLINE bool idle(worker& self) noexcept {
   if (self.home.stopping.load(std::memory_order_acquire)) return false;
   begin_idle(self);
   if (!search(self)) {
     if (const auto deadline = lie_down(self)) {
-      self.io->wait(*deadline == never ? never : std::max<nanoseconds>(*deadline - now(), 0));
+      self.io->wait(sleep_span(self, *deadline));
       get_up(self);
     }
   }

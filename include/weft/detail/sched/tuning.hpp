@@ -101,6 +101,11 @@ inline constexpr std::uint32_t rescue_limit = 8192;
 /// After a shorter sleep the watcher's timer is left running, which saves two system calls.
 inline constexpr nanoseconds long_sleep = 200 * microsecond;
 
+/// If this many timers fire between two short sleeps, the next sleep lasts at least as long as the
+/// slack that Linux gives to an ordinary thread's timers.
+inline constexpr std::uint64_t timer_flood = 8;
+inline constexpr nanoseconds flood_nap = 50 * microsecond;
+
 /// CPU time by which a group that arrives on a worker may lead, and trail, those already there.
 inline constexpr nanoseconds group_credit = 2 * millisecond;
 inline constexpr nanoseconds group_debt = 20 * millisecond;

@@ -131,6 +131,7 @@ struct worker : immovable {
   nanoseconds trial_at = never;
   nanoseconds hold_interval = tuning::first_trial / 4;
   nanoseconds last_sleep = never;  // Its length.
+  std::uint64_t fired_before_sleep = 0;  // `timers_fired` when it began.
   bool woken_by_mail = false;
   bool answers = false;    // Much of its talk wakes tasks on other workers.
   bool escorting = false;  // Its latest sleep ended for that: see idle.hpp.
