@@ -1,5 +1,7 @@
 #include <malloc.h>
 
+#include <algorithm>
+#include <atomic>
 #include <cstdint>
 #include <set>
 #include <thread>
@@ -9,9 +11,11 @@
 #include "support/test.hpp"
 
 using weft::detail::frame_cache;
+using weft::detail::frame_depot;
 
 TEST_CASE("a cached piece is large and aligned enough for every size that it is reused for") {
-  frame_cache cache;
+  frame_depot depot;
+  frame_cache cache(depot);
   for (std::size_t size = 1; size < 140'000; ++size) {
     if (size > 4200 && size % 128 > 1) continue;  // Larger sizes change bin only at these.
     void* piece = frame_cache::allocate(&cache, size);
@@ -35,20 +39,58 @@ TEST_CASE("frames that are not small share no cache line") {
   for (void* piece : pieces) frame_cache::deallocate(nullptr, piece, size);
   CHECK(lines.size() == 2 * pieces.size());
 }
-#endif
 
-TEST_CASE("a frame cache takes pieces from any thread, and keeps only so many") {
+TEST_CASE("what overflows one thread's cache reaches another's, and only so much is kept") {
+  namespace tuning = weft::detail::tuning;
   constexpr std::size_t size = 4000;  // It takes a piece of 4096 bytes.
-  constexpr std::size_t kept = weft::detail::tuning::cached_bytes_per_size / 4096;
-  std::vector<void*> pieces(2 * kept);
+  constexpr std::size_t in_cache = tuning::cached_bytes_per_size / 4096;
+  constexpr std::size_t in_depot = tuning::depot_bytes / 4096;
+  const std::size_t bin = weft::detail::frame_sizes::index_of(size);
+  frame_depot depot;
+  std::vector<void*> pieces(2 * (in_cache + in_depot));
   std::thread([&] {
-    frame_cache short_lived;
+    frame_cache short_lived(depot);
     for (void*& piece : pieces) piece = frame_cache::allocate(&short_lived, size);
   }).join();
 
-  frame_cache cache;
-  for (void* piece : pieces) frame_cache::deallocate(&cache, piece, size);
-  void* reused = frame_cache::allocate(&cache, size);
-  CHECK((weft::detail::address_sanitizer || reused == pieces[kept - 1]));
-  frame_cache::deallocate(nullptr, reused, size);
+  frame_cache freeing(depot);
+  for (void* piece : pieces) frame_cache::deallocate(&freeing, piece, size);
+  CHECK(!freeing.has_room(size));
+  pieces.resize(in_cache + in_depot);  // These were kept.
+
+  frame_cache drawing(depot);
+  std::vector<void*> reused;
+  for (std::size_t left = in_depot; left > 0; --left)
+    reused.push_back(frame_cache::allocate(&drawing, size));
+  for (std::size_t left = in_cache; left > 0; --left)
+    reused.push_back(frame_cache::allocate(&freeing, size));
+  weft::detail::frame_stack rest;
+  depot.withdraw(bin, rest, 1);
+  CHECK(rest.empty());
+  std::ranges::sort(pieces);
+  std::ranges::sort(reused);
+  CHECK(reused == pieces);
+  for (void* piece : reused) frame_cache::deallocate(nullptr, piece, size);
 }
+
+TEST_CASE("threads that share a depot never get the same piece at once") {
+  constexpr std::size_t size = 4000;
+  frame_depot depot;
+  std::atomic<int> clashes = 0;
+  const auto churn = [&](int mark) {
+    frame_cache cache(depot);
+    std::vector<void*> pieces(400);
+    for (int round = 0; round < 200; ++round) {
+      for (void*& piece : pieces) ::new (piece = frame_cache::allocate(&cache, size)) int(mark);
+      for (void* piece : pieces) {
+        if (*static_cast<int*>(piece) != mark) ++clashes;
+        frame_cache::deallocate(&cache, piece, size);
+      }
+    }
+  };
+  std::thread other(churn, 1);
+  churn(2);
+  other.join();
+  CHECK(clashes == 0);
+}
+#endif

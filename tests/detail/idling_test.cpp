@@ -67,6 +67,20 @@ TEST_CASE("no wake-up is lost between two workers, with nothing to rescue them")
   CHECK(outcome == rounds);
 }
 
+TEST_CASE("timers gather only while they come in a flood") {
+  namespace tuning = weft::detail::tuning;
+  stepped_pool pool(1);
+  auto& self = pool.worker(0);
+  const auto span_after = [&](std::uint64_t fired, weft::detail::nanoseconds last_sleep) {
+    self.counters.timers_fired += fired;
+    self.last_sleep = last_sleep;
+    return weft::detail::sleep_span(self, weft::detail::now() + 1);
+  };
+  CHECK(span_after(tuning::timer_flood, tuning::flood_nap) == tuning::flood_nap);
+  CHECK(span_after(1, tuning::flood_nap) == 1);
+  CHECK(span_after(1000, tuning::long_sleep) == 1);
+}
+
 TEST_CASE("after a burst, an executor with only silent tasks makes no wake-ups") {
   const weft::channel<int> silent;
   weft::executor ex(undisturbed(3));

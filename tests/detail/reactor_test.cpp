@@ -188,6 +188,12 @@ TEST_CASE("a stuck worker's waiting read moves to an idle one, unless its task i
   const auto& idle_io = *ex.pool().workers[1]->io;
   auto moving = ex.run(tcp_ends());
   auto pinned = ex.run(tcp_ends());
+  const auto helper_state = [&] { return ex.pool().workers[1]->lock.peek(); };
+  const auto own_cpus = []() -> task<std::size_t> {
+    co_return weft::detail::allowed_cpus().size();
+  };
+  const std::size_t all_cpus = weft::detail::allowed_cpus().size();
+  std::size_t reader_cpus = 0;
   // An attempt counts only if both requests went to the hog's worker.
   for (bool stranded = false; !stranded;) {
     flag stuck, got_it;
@@ -197,6 +203,7 @@ TEST_CASE("a stuck worker's waiting read moves to an idle one, unless its task i
       auto reader = weft::spawn([&]() -> task<> {
         const std::string got = co_await read_some(moving.near);
         EXPECT(got == "moved");
+        reader_cpus = co_await own_cpus();
         got_it.set();
       });
       if (just_submitted) {
@@ -213,12 +220,21 @@ TEST_CASE("a stuck worker's waiting read moves to an idle one, unless its task i
     if (stranded) {
       while (idle_io.outstanding() != 1) std::this_thread::sleep_for(100us);
       CHECK(stuck_io.outstanding() == 1);
+      using lock = weft::detail::worker_lock;
+      while ((helper_state() & (lock::asleep | lock::mail)) != lock::asleep)
+        std::this_thread::sleep_for(100us);
     }
     CHECK(::write(moving.far.native_handle(), "moved", 5) == 5);
     hog.get();
     CHECK(::write(pinned.far.native_handle(), "stayed", 6) == 6);
     CHECK(staying.get() == "stayed");
   }
+
+  // Meanwhile the helper could use both workers' CPUs. Afterwards it is pinned again.
+  CHECK(reader_cpus == all_cpus);
+  const std::size_t pinned_cpus = ex.pool().settings.pin ? 1 : all_cpus;
+  while (ex.run(weft::spawn_options{.worker = 1}, own_cpus) != pinned_cpus)
+    std::this_thread::sleep_for(100us);
 }
 
 TEST_CASE("on epoll, only the first wait of a TCP stream registers it", "[native]") {

@@ -2,6 +2,7 @@
 #include <array>
 #include <set>
 #include <vector>
+#include <weft/observe/task_walk.hpp>
 
 #include "support/stepped_pool.hpp"
 #include "support/tasks.hpp"
@@ -68,6 +69,46 @@ TEST_CASE("a thief takes half from the nearest worker that has some to spare") {
   CHECK(hunt.look());
   CHECK((pool.worker(0).queue.length() == 4 && pool.worker(3).queue.length() == 4));
   weft::detail::alert(pool.worker(0));
+}
+
+TEST_CASE("stolen siblings leave their scope in a row, and may be dumped or cancelled meanwhile") {
+  const bool cancels = GENERATE(false, true);
+  constexpr int count = 40;
+  int ran = 0;
+  bool ended = false;
+  weft::scope* children = nullptr;
+  stepped_pool pool(2);
+  pool.spawn_on(0, {}, [&]() -> task<> {
+    co_await weft::with_scope([&](weft::scope& own) -> task<> {
+      children = &own;
+      for (int index = 0; index < count; ++index) {
+        own.spawn([&]() -> task<> {
+          ++ran;
+          co_return;
+        });
+      }
+      co_return;
+    });
+    ended = true;
+  });
+
+  int most_leaving = 0;
+  for (int round = 0; round < 4 * count && !ended; ++round) {
+    int leaving = 0;
+    weft::detail::walk_tasks(pool.pool(), weft::detail::task_visitor([&](const auto& seen) {
+                               if (seen.task.resume == weft::detail::resumption::leave) {
+                                 ++leaving;
+                                 CHECK(!seen.has_frames);
+                               }
+                               return std::size_t{0};
+                             }));
+    if (cancels && leaving > 2) children->cancel();
+    most_leaving = std::max(most_leaving, leaving);
+    pool.round();
+  }
+  CHECK((ended && most_leaving > 2 && ran == count));
+  CHECK(pool.worker(0).counters.all_finished() + pool.worker(1).counters.all_finished() ==
+        pool.worker(0).counters.all_spawned() + pool.worker(1).counters.all_spawned());
 }
 
 TEST_CASE("tasks that can only finish together get a worker each") {

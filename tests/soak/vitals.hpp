@@ -19,9 +19,16 @@ namespace soak {
 
 /// The caches take many minutes to reach their caps, and until then would look like a leak.
 inline task<> empty_frame_cache() {
-  weft::detail::frame_cache& frames = weft::detail::current_worker()->frames;
-  std::destroy_at(&frames);
-  std::construct_at(&frames);
+  weft::detail::worker& self = *weft::detail::current_worker();
+  std::destroy_at(&self.frames);
+  std::construct_at(&self.frames, self.home.depot);
+  for (std::size_t bin = 0; bin < weft::detail::frame_sizes::bins; ++bin) {
+    for (bool more = true; more;) {
+      weft::detail::frame_stack drained;
+      self.home.depot.withdraw(bin, drained, weft::detail::tuning::depot_batch);
+      more = !drained.empty();
+    }
+  }
   co_return;
 }
 

@@ -179,6 +179,24 @@ TEST_CASE("select splits evenly between two ready neighbours, and select_biased 
   });
 }
 
+TEST_CASE("selects that take turns in a fixed rhythm each split evenly") {
+  run_alone([]() -> task<> {
+    const weft::channel<int> ready;
+    ready.close();
+    constexpr int rounds = 4000;  // The bounds below are ten standard deviations away.
+    for (std::size_t period = 1; period <= 16; ++period) {
+      std::vector<int> firsts(period);
+      for (int round = 0; round < rounds; ++round) {
+        for (int& wins : firsts) {
+          const auto won = co_await select(ready.recv(), ready.recv());
+          if (won.index() == 0) ++wins;
+        }
+      }
+      for (const int wins : firsts) EXPECT(wins > rounds / 4 && wins < rounds * 3 / 4);
+    }
+  });
+}
+
 TEST_CASE("select_range waits on thousands of channels, and leaves none of them a waiter") {
   run_alone([]() -> task<> {
     const std::vector<weft::channel<int>> all(5000);

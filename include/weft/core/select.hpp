@@ -162,7 +162,8 @@ template <bool Fair, class... Arms>
 WEFT_HOT auto make_select(Arms&&... arms) {
   static_assert(sizeof...(Arms) > 0, "weft: a select needs an arm");
   if constexpr (check_arms<std::decay_t<Arms>...>()) {
-    return select_operation<Fair, std::decay_t<Arms>...>(std::in_place, std::forward<Arms>(arms)...);
+    return select_operation<Fair, std::decay_t<Arms>...>(std::in_place,
+                                                         std::forward<Arms>(arms)...);
   } else {
     // Spares the reader further errors.
     return select_operation<Fair, otherwise_t>(std::in_place, otherwise);

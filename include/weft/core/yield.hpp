@@ -9,7 +9,8 @@ namespace detail {
 
 /// Whether a checkpoint is to yield.
 WEFT_HOT bool must_give_way(worker& self) noexcept {
-  constexpr std::uint32_t reasons = worker_lock::tick | worker_lock::stepped | worker_lock::unsliced;
+  constexpr std::uint32_t reasons =
+      worker_lock::tick | worker_lock::stepped | worker_lock::unsliced;
   if ((self.lock.peek() & reasons) == 0) [[likely]]
     return false;
   return slice_is_spent(self);

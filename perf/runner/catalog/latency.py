@@ -22,7 +22,7 @@ def _stuck(hog: str, load: str) -> Iterator[Case]:
             workload,
             f"{hog}/{load}",
             "tcp" if reads else "timers",
-            {"workers": 2, "hog": hog, "hog_ms": 50, "load": load, "samples": 15},
+            {"workers": 2, "hog": hog, "hog_ms": 50, "load": load, "samples": 31},
             figures=("p50_ns", "p90_ns"),
             targets=tuple(targets),
             quick={"samples": 4, "hog_ms": 25},

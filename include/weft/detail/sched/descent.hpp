@@ -51,7 +51,8 @@ WEFT_HOT bool descend(worker& self, task_block& parent, task_block& first,
 template <bool ToParent>
 WEFT_HOT bool pass_on(worker& self, family& children, task_block& next) noexcept {
   worker_lock& lock = self.lock;
-  bool quiet = (lock.begin_entry() & worker_lock::calls) == 0 && children.lock().is_biased_to(self.lock_id);
+  bool quiet =
+      (lock.begin_entry() & worker_lock::calls) == 0 && children.lock().is_biased_to(self.lock_id);
   if constexpr (ToParent) {
     quiet = quiet && next.owner.load(std::memory_order_acquire) == &self &&
             next.state == task_block::phase::parked;

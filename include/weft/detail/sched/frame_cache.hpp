@@ -19,7 +19,8 @@
 
 namespace weft::detail {
 
-/// Pieces of one size. A list through the pieces would cost a store more, and a cache miss for each.
+/// Pieces of one size. A list through the pieces would cost a store more, and a cache miss for
+/// each.
 class frame_stack : immovable {
  public:
   frame_stack() = default;

@@ -28,8 +28,7 @@ WEFT_HOT constexpr bool is_cached(std::size_t size) noexcept {
 WEFT_HOT constexpr std::size_t index_of(std::size_t size) noexcept {
   if (size > largest_unpadded) size += padding;
   if (size <= largest_small) return (std::max<std::size_t>(size, 16) + 7) / 16;
-  const auto doubling =
-      static_cast<std::size_t>(63 - std::countl_zero((size - 1) / largest_small));
+  const auto doubling = static_cast<std::size_t>(63 - std::countl_zero((size - 1) / largest_small));
   return small_bins + doubling * 8 + ((size - 1) >> (doubling + 7)) - 8;
 }
 

@@ -5,8 +5,8 @@
 //
 // A rescue takes a tick of the watcher and then the waking of a thread. A program that needed one
 // will probably need the next, so for a while each burst from idleness has an escort: a second
-// worker that is woken with the first, or that sleeps until the same timer, and then searches. This
-// goes on only while escorts find something to steal.
+// worker that is woken with the first, or that sleeps until the same timer, and then searches. If
+// it is up first, it waits for the other. This goes on only while escorts find something to steal.
 
 #include <algorithm>
 #include <cstddef>
@@ -36,6 +36,10 @@ inline void let_stream_run(worker* self, std::size_t room) noexcept {
       static_cast<std::uint16_t>(std::min(std::min(room / 2, longest) * pace, longest));
   self->linger = std::max(self->linger.get(), span);
 }
+
+/// How long to wait for what `lie_down` gave; called once for each sleep. In a flood of timers, to
+/// sleep for each would cost more than to fire it, so they gather a little.
+nanoseconds sleep_span(worker& self, nanoseconds deadline) noexcept;
 
 /// Whether a search should go on for `tuning::search_time`.
 bool worth_spinning(const worker& self) noexcept;

@@ -101,6 +101,7 @@ WEFT_INLINE std::optional<nanoseconds> lie_down(worker& self) noexcept {
 }
 
 WEFT_INLINE void get_up(worker& self) noexcept {
+  if (self.borrows_from != nullptr) review_pinning(self);
   const nanoseconds time = now();
   const nanoseconds appointment = self.escorts_at;
   self.escorting = appointment <= time;
@@ -122,7 +123,6 @@ WEFT_INLINE void end_idle(worker& self) noexcept {
   self.idle = false;
 }
 
-/// In a flood of timers, to sleep for each would cost more than to fire it, so they gather a little.
 WEFT_INLINE nanoseconds sleep_span(worker& self, nanoseconds deadline) noexcept {
   const std::uint64_t fired = self.counters.timers_fired;
   const bool flood = fired - std::exchange(self.fired_before_sleep, fired) >= tuning::timer_flood &&

@@ -137,8 +137,7 @@ WEFT_INLINE void judge_chattiness(worker& self, nanoseconds time, nanoseconds bu
   const std::uint64_t ends = (self.counters.quiet_ends + self.loud_ends) / tuning::ends_per_talk;
   self.budget.add_talk(static_cast<std::uint32_t>(ends - std::exchange(self.ends_heard, ends)));
   const std::uint32_t talk = self.budget.talk();
-  if (!gathering && talk < sample && self.talk_time < sample * tuning::talkative_interval)
-    return;
+  if (!gathering && talk < sample && self.talk_time < sample * tuning::talkative_interval) return;
   const bool chatty = gathering || self.talk_time < talk * tuning::chatty_interval;
   // Partners that sleep between hand-offs look slow only because they are apart.
   const nanoseconds waking = std::exchange(self.talk_wakes, 0) * tuning::search_time;

@@ -32,7 +32,8 @@ inline constexpr std::uint32_t send_batch = 8;
 
 /// The frame cache's cap for each size: room for bursts of some thousand tasks.
 inline constexpr std::size_t cached_bytes_per_size = std::size_t{512} * 1024;
-/// The cap for all sizes in a pool's depot, and how many pieces go in or out for one use of its lock.
+/// The cap for all sizes in a pool's depot, and how many pieces go in or out for one use of its
+/// lock.
 inline constexpr std::size_t depot_bytes = std::size_t{4} * 1024 * 1024;
 inline constexpr std::size_t depot_batch = 64;
 
@@ -94,7 +95,8 @@ inline constexpr unsigned escorts = 4;
 /// It is called ahead for a timer at most this far off. Later ones are mostly timeouts that never
 /// fire.
 inline constexpr nanoseconds escort_horizon = 100 * millisecond;
-/// How long it waits for that timer's worker: one halted CPU can take far longer to wake than another.
+/// How long it waits for that timer's worker: one halted CPU can take far longer to wake than
+/// another.
 inline constexpr nanoseconds escort_patience = 200 * microsecond;
 /// The most tasks that one rescue moves.
 inline constexpr std::uint32_t rescue_limit = 8192;

@@ -80,7 +80,8 @@ WEFT_INLINE bool watcher::may_relax(nanoseconds time) noexcept {
   const auto yields = static_cast<std::int64_t>(turns - lone.counters.all_other_turns());
   const bool yielded = yields > yields_seen_;
   if (yielded) yields_seen_ = yields;
-  return !yielded && (lone.lock.peek() & worker_lock::unsliced) != 0 && time - lone.dry_at < tuning::relaxed_tick / 2;
+  return !yielded && (lone.lock.peek() & worker_lock::unsliced) != 0 &&
+         time - lone.dry_at < tuning::relaxed_tick / 2;
 }
 
 WEFT_INLINE bool watcher::stand_down() noexcept {

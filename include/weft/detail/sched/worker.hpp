@@ -67,7 +67,8 @@ struct worker_counters {
 /// A worker's state, grouped by who may touch it.
 struct worker : immovable {
   WEFT_COLD worker(pool& home_pool, unsigned number, lock_registry::lease leased,
-                   std::unique_ptr<reactor> backend, frame_depot& depot, std::uint64_t seed) noexcept
+                   std::unique_ptr<reactor> backend, frame_depot& depot,
+                   std::uint64_t seed) noexcept
       : lock(*leased),
         lock_id(leased->id()),
         random(seed),
@@ -116,7 +117,7 @@ struct worker : immovable {
   // The worker's own thread again, but not on every turn.
   alignas(cache_line) worker_counters counters;
   random_source random;
-  rota first_arms;  // Which arm a select tries first.
+  rota first_arms;               // Which arm a select tries first.
   std::uint64_t slice_turn = 0;  // The turn that has been running since `slice_start`.
   nanoseconds slice_start = 0;
   nanoseconds talk_time = 0;         // Busy time since chattiness was last judged.
@@ -130,11 +131,11 @@ struct worker : immovable {
   std::uint32_t backlog_fork = 0;
   nanoseconds trial_at = never;
   nanoseconds hold_interval = tuning::first_trial / 4;
-  nanoseconds last_sleep = never;  // Its length.
+  nanoseconds last_sleep = never;        // Its length.
   std::uint64_t fired_before_sleep = 0;  // `timers_fired` when it began.
   bool woken_by_mail = false;
-  bool answers = false;    // Much of its talk wakes tasks on other workers.
-  bool escorting = false;  // Its latest sleep ended for that: see idle.hpp.
+  bool answers = false;                  // Much of its talk wakes tasks on other workers.
+  bool escorting = false;                // Its latest sleep ended for that: see idle.hpp.
   const worker* borrows_from = nullptr;  // A CPU: see pinning.hpp.
   usage_meter meter;
   std::bitset<max_groups> resident;  // The groups that had tasks here at the last choice.
@@ -168,7 +169,7 @@ struct worker : immovable {
   published<const worker*> escorts_for;      // Another: the worker that called it.
   published<nanoseconds> evicted_at{never};  // `served_at` when the watcher last took its I/O.
   published<const worker*> relieves;         // Whose I/O the watcher last meant it to take.
-  std::atomic<std::uint64_t> received{0};  // Tasks that came by stealing, rescue or balancing.
+  std::atomic<std::uint64_t> received{0};    // Tasks that came by stealing, rescue or balancing.
 
   // Under the lock, and large. The shelf has the queues of the other groups.
   alignas(cache_line) timer_wheel timers;
