@@ -134,8 +134,8 @@ TEST_CASE("memory levels off when one thread makes tasks and others free them") 
     }
   }).join();
   CHECK(ex.run(weft::when_all(last)).size() == 500);
-  // Of 400,000 frames and blocks, two workers keep a few lists' worth.
-  CHECK(live_allocations - before < 60'000);
+  // Of 400,000 frames and blocks, two workers and their depot keep a few lists' worth.
+  CHECK(live_allocations - before < 60'000 + 4 * long{weft::detail::tuning::depot_pieces});
 }
 
 #endif

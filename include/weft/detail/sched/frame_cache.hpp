@@ -61,20 +61,20 @@ class frame_depot : immovable {
   /// Takes a batch from a cache's full bin, if there is room for it.
   void deposit(std::size_t index, frame_stack& from) noexcept {
     const std::size_t size = frame_sizes::size_of(index);
-    if (bytes_ + size > tuning::depot_bytes) return;
+    if (bytes_ + size > tuning::depot_bytes || counts_[index] == tuning::depot_pieces) return;
     const std::lock_guard lock(mutex_);
     frame_stack& to = bins_[index];
     std::size_t left = std::min(tuning::depot_batch, from.size() / 2);
     for (; left > 0 && bytes_ + size <= tuning::depot_bytes; --left, bytes_ += size) {
-      if (!to.make_room(tuning::depot_bytes / size)) break;
+      if (!to.make_room(tuning::depot_pieces)) break;
       to.push(from.pop());
     }
-    stocked_[index] = !to.empty();
+    counts_[index] = to.size();
   }
 
   /// Gives a batch to a cache's empty bin, which may hold `limit` pieces, if there is any.
   void withdraw(std::size_t index, frame_stack& to, std::size_t limit) noexcept {
-    if (!stocked_[index]) return;
+    if (counts_[index] == 0) return;
     const std::lock_guard lock(mutex_);
     frame_stack& from = bins_[index];
     while (!from.empty() && to.size() < tuning::depot_batch && to.make_room(limit)) {
@@ -83,13 +83,13 @@ class frame_depot : immovable {
       to.push(piece);
       bytes_ -= frame_sizes::size_of(index);
     }
-    stocked_[index] = !from.empty();
+    counts_[index] = from.size();
   }
 
  private:
   std::mutex mutex_;
   published<std::size_t> bytes_;  // These two are also hints, which save taking the lock in vain.
-  std::array<published<bool>, frame_sizes::bins> stocked_{};
+  std::array<published<std::size_t>, frame_sizes::bins> counts_{};
   std::array<frame_stack, frame_sizes::bins> bins_;
 };
 

@@ -32,9 +32,10 @@ inline constexpr std::uint32_t send_batch = 8;
 
 /// The frame cache's cap for each size: room for bursts of some thousand tasks.
 inline constexpr std::size_t cached_bytes_per_size = std::size_t{512} * 1024;
-/// The cap for all sizes in a pool's depot, and how many pieces go in or out for one use of its
-/// lock.
+/// The caps of a pool's depot: in all, and for each size, so that one in disuse cannot fill it.
 inline constexpr std::size_t depot_bytes = std::size_t{4} * 1024 * 1024;
+inline constexpr std::size_t depot_pieces = 8192;
+/// How many pieces go in or out for one use of its lock.
 inline constexpr std::size_t depot_batch = 64;
 
 /// How long an idle worker searches: a little more than it would cost to wake it.
