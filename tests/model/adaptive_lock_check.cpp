@@ -98,6 +98,22 @@ void one_thread_may_try_the_lock_under_a_workers() {
   }
 }
 
+/// As a drain does, on any number of threads at once.
+void the_lock_may_be_tried_in_passing_under_a_workers() {
+  const lock_registry::lease locks[] = {lock_registry::take(true), lock_registry::take(true)};
+  covered data;
+  const auto work = [&](worker_lock* own) {
+    data.use(own, 4);
+    worker_lock& held = *locks[choose(2)];
+    const lock_hold hold(held, own);
+    if (!data.lock.try_lock_in_passing(held)) return;
+    ++data.uses;
+    data.lock.unlock();
+  };
+  const thread other(work, locks[1].get());
+  work(locks[0].get());
+}
+
 /// The second executor has no heavy barrier, so it relies on the retired lock being fenced.
 void a_bias_outlives_its_worker_and_passes_to_the_next() {
   covered data;
@@ -134,6 +150,7 @@ const check all[] = {
     {"bias-contend", sampled, 30'000, workers_that_revoke_each_others_biases_do_not_deadlock},
     {"bias-drop", sampled, 50'000, a_thief_may_drop_a_bias_while_others_lock},
     {"bias-against-order", sampled, 30'000, one_thread_may_try_the_lock_under_a_workers},
+    {"bias-in-passing", sampled, 10'000, the_lock_may_be_tried_in_passing_under_a_workers},
     {"bias-reuse", bounded, 4, a_bias_outlives_its_worker_and_passes_to_the_next},
     {"bias-destroy", sampled, 20'000, the_last_user_may_destroy_the_lock_at_once},
 };

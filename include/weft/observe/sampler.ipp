@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <new>
+#include <weft/detail/sched/diversion.hpp>
 #include <weft/detail/sched/scheduler.hpp>
 #include <weft/observe/sampler.hpp>
 
@@ -51,9 +52,9 @@ WEFT_INLINE void sampler::picked(worker& self, const task_block* next) noexcept 
     if (turns_to_wait_ == 0 || queue_of(self, delay_.group).empty())
       finish(delay_, &activity::scheduling_delay, time);
   }
-  if (self.group != group_) {
+  if (running_group(self) != group_) {
     settle(self, 0);
-    group_ = self.group;
+    group_ = running_group(self);
   }
   last_turn_ = turn;
 

@@ -4,6 +4,7 @@
 #include <mutex>
 #include <optional>
 #include <weft/detail/base/ring_buffer.hpp>
+#include <weft/detail/sched/diversion.hpp>
 #include <weft/observe/task_walk.hpp>
 #include <weft/observe/text.hpp>
 
@@ -120,7 +121,7 @@ class task_walk : immovable {
     using status = task_view::status;
     task_view seen{task, status::waiting, true, name_of(task) == mark.guardian_name, mark.tag};
     if (task.state == task_block::phase::active) {
-      const task_block* current = host.current;
+      const task_block* current = is_buried(host, task) ? &task : host.current.get();
       // Without a current task, this may be the one that has ended and waits to leave its family.
       const bool queued = current != &task && current != nullptr;
       seen.state = current == &task ? status::running : status::ready;

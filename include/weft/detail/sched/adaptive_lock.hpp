@@ -56,6 +56,15 @@ class adaptive_lock : immovable {
     return true;
   }
 
+  /// The same with no wait at all, so it also fails if the lock is biased to another worker.
+  bool try_lock_in_passing(const worker_lock& held) noexcept {
+    if (locked_.exchange(true, acquire)) return false;  // Pairs with `unlock`.
+    const std::uint16_t bias = bias_.load(acquire);     // Pairs with `drop_bias`.
+    if (bias == 0 || bias == held.id()) return true;
+    unlock();
+    return false;
+  }
+
   /// Under the spin lock: whether the use before this one was probably another thread's.
   bool changed_hands(const worker_lock* own) const noexcept { return last_user_ != tag_of(own); }
 

@@ -23,6 +23,9 @@ class family : immovable {
 
   bool supervised() const noexcept { return !root_; }
 
+  /// Of a supervised family, in which it is constant.
+  const wait* guardian() const noexcept { return guardian_; }
+
   /// Adds members under the lock, or while no other thread knows of the family.
   template <class... Block>
   WEFT_HOT void found_with(Block&... tasks) noexcept {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <limits>
+#include <weft/detail/sched/diversion.hpp>
 #include <weft/detail/sched/groups.hpp>
 #include <weft/detail/sched/pool.hpp>
 #include <weft/detail/sched/steal.hpp>
@@ -24,6 +25,7 @@ WEFT_INLINE double raise_to(std::atomic<double>& time, double floor) noexcept {
 }
 
 [[gnu::noinline]] WEFT_INLINE void shelve(worker& host, task_block& task) noexcept {
+  if (host.diverted != nullptr && host.diverted->wants(host, task)) return host.queue.push(task);
   run_queue& queue = host.shelf[task.group];
   if (queue.empty()) {
     ++host.shelved;
@@ -33,13 +35,13 @@ WEFT_INLINE double raise_to(std::atomic<double>& time, double floor) noexcept {
 }
 
 WEFT_INLINE void charge_group(worker& self, nanoseconds used) noexcept {
-  group_record& group = self.home.groups[self.group];
+  group_record& group = self.home.groups[running_group(self)];
   group.virtual_time.fetch_add(weighed(group, used), std::memory_order_relaxed);
   group.cpu_time.fetch_add(used, std::memory_order_relaxed);
 }
 
 WEFT_INLINE bool group_outranked(worker& self) noexcept {
-  if (self.shelved == 0) return false;
+  if (self.shelved == 0 || self.diverted != nullptr) return false;
   const group_table& groups = self.home.groups;
   const double running = virtual_time_of(groups[self.group]);
   for (std::size_t id = 0; id < groups.size(); ++id)
@@ -48,6 +50,7 @@ WEFT_INLINE bool group_outranked(worker& self) noexcept {
 }
 
 WEFT_INLINE void choose_group(worker& self) noexcept {
+  if (self.diverted != nullptr) return;
   group_table& groups = self.home.groups;
   const std::size_t count = groups.size();
   constexpr double none = std::numeric_limits<double>::infinity();
@@ -94,7 +97,7 @@ WEFT_INLINE void balance_groups(worker& self) noexcept {
   worker& other = *self.home.workers[self.neighbours[self.random.below(choices)]];
   if (other.idle) return;  // It is invited, like any idle worker.
 
-  const std::uint8_t running_there = other.group;
+  const std::size_t running_there = other.group;
   if (running_there >= groups.size()) return;
   const double rival = virtual_time_of(groups[running_there]);
   for (std::size_t id = 0; id < groups.size(); ++id) {

@@ -7,6 +7,7 @@
 #include <memory>
 #include <thread>
 #include <vector>
+#include <weft/detail/base/callback.hpp>
 #include <weft/detail/os/topology.hpp>
 #include <weft/detail/sched/error_sink.hpp>
 #include <weft/detail/sched/groups.hpp>
@@ -76,7 +77,8 @@ struct pool : immovable {
   std::vector<std::thread> threads;
   std::atomic<bool> stopping{false};
   group_table groups;
-  std::unique_ptr<observer> observed_by;  // May be null. It is set before any worker runs.
+  std::unique_ptr<observer> observed_by;    // May be null. It is set before any worker runs.
+  callback<void(diversion&)> drain_driver;  // Of whoever steps the workers: waits for a drain.
 
   alignas(cache_line) std::atomic<unsigned> awake{0};
   // Hints with many writers. The tasks that failed a trial may well end up on the other worker.

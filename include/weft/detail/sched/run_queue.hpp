@@ -150,6 +150,22 @@ class run_queue : immovable {
     if (has_forks()) renew_offer();
   }
 
+  /// Takes the tasks that `wanted` accepts, pinned or not, until `taken` holds `limit`.
+  template <class Test>
+  void take_if(Test wanted, std::uint32_t limit, task_batch& taken) noexcept {
+    for (task_block* older = newest_fork_; older != nullptr && taken.size() < limit;)
+      if (task_block& fork = *std::exchange(older, older->next); wanted(fork))
+        take_forks(fork, 1, taken);
+    task_block** link = &first_;
+    for (std::uint32_t left = length(); left > 0 && taken.size() < limit; --left) {
+      if (wanted(**link)) {
+        taken.push(unlink(*link));
+      } else {
+        link = &(*link)->next;
+      }
+    }
+  }
+
   /// For a simulator, as is the next; both give the task to run in place of `due`. If `may_go`
   /// accepts the task at `position` in the line, it is taken and `due` goes to the front.
   template <class Test>

@@ -65,6 +65,14 @@ class waiter_list {
     return false;
   }
 
+  /// Whether a task waits here that `test` accepts.
+  template <class Test>
+  bool any_task(Test test) const noexcept {
+    for (const wait& waiter : waiters_)
+      if (waiter.task != nullptr && test(*waiter.task)) return true;
+    return false;
+  }
+
   /// Decides whether a waker that has unregistered `waiter` may complete it.
   WEFT_HOT static bool claim(wait& waiter) noexcept {
     const bool won = waiter.hold != wait::standing::shared || waiter.task->try_claim();

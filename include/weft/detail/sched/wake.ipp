@@ -1,5 +1,6 @@
 #pragma once
 
+#include <weft/detail/sched/diversion.hpp>
 #include <weft/detail/sched/pool.hpp>
 #include <weft/detail/sched/wake.hpp>
 
@@ -70,7 +71,8 @@ WEFT_INLINE void canceller::cancel(task_block& task) noexcept {
     host_ = owner;
     visit_.construct(*owner, self_);
   }
-  interrupt(*host_, task);
+  diversion* diverted = self_ != nullptr ? self_->diverted : nullptr;
+  if (diverted == nullptr || !diverted->take_cancelled(*host_, task)) interrupt(*host_, task);
 }
 
 }  // namespace weft::detail

@@ -22,9 +22,11 @@
 
 namespace weft::detail {
 
+struct diversion;
 struct pool;
 
 inline constexpr std::size_t max_groups = 256;
+inline constexpr std::uint16_t no_group = max_groups;  // What a diverted worker runs.
 
 /// What a task asks of the loop when it returns there. A word is quicker to store than a byte.
 enum class step : std::uint32_t {  // NOLINT(performance-enum-size)
@@ -107,12 +109,13 @@ struct worker : immovable {
   published<task_block*> current;
   published<std::uint64_t> turns;
   published<std::uint64_t> serve_at_turn;  // Only a hint, so `spend` lowers it without the lock.
-  published<std::uint8_t> group;           // Whose tasks `queue` holds.
+  published<std::uint16_t> group;          // Whose tasks `queue` holds.
   alignas(cache_line) run_queue queue;
   timer* reprieved = nullptr;        // Due, but out of the wheel until its work has had one try.
   published<std::uint32_t> reaped;   // Recent completions: it halves at each poll that finds any.
   published<std::uint16_t> linger;   // Nanoseconds for which its next search ignores mail.
   published<std::uint32_t> shelved;  // How many queues on the shelf hold tasks.
+  diversion* diverted = nullptr;     // The innermost. Only the owner changes it.
 
   // The worker's own thread again, but not on every turn.
   alignas(cache_line) worker_counters counters;
