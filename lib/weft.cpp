@@ -8,6 +8,7 @@
 #include <weft/weft.hpp>
 
 #include <weft/core/blocking_pool.ipp>
+#include <weft/core/drain.ipp>
 #include <weft/core/error.ipp>
 #include <weft/core/executor.ipp>
 #include <weft/core/failure.ipp>

@@ -1,5 +1,7 @@
 #include <memory>
 #include <random>
+#include <ranges>
+#include <vector>
 
 #include "support/tasks.hpp"
 
@@ -35,6 +37,20 @@ generator<int> pass_on(generator<int> inner) {
 }
 
 generator<int> borrow(const weft::channel<int>& source) { co_yield *co_await source.recv(); }
+
+generator<int> borrow(const weft::channel<int>& source, counted /*held*/) {
+  co_yield *co_await source.recv();
+}
+
+generator<int> line_lengths(weft::buffered_reader& reader, counted /*held*/) {
+  while (const auto line = co_await reader.read_line(80)) co_yield static_cast<int>(line->size());
+}
+
+generator<int> in_children(generator<int> inner) {
+  const auto join = []() -> task<> { co_await weft::spawn(forever); };
+  co_await weft::when_all(inner.next(), join);
+  co_yield 0;
+}
 
 task<> time_out(generator<int>& items) {
   const auto item = co_await weft::attempt(weft::with_timeout(200us, items.next()));
@@ -167,21 +183,117 @@ TEST_CASE("a generator that was cancelled does not pass for one that has ended")
   });
 }
 
-TEST_CASE("a task that drops a running generator is warned only if that borrows") {
-  const bool borrows = GENERATE(false, true);
-  const bool wrapped = GENERATE(false, true);
-  const auto child = run_in_child([&] {
+TEST_CASE("a timeout that unwinds past a generator ends it before its lender goes") {
+  const unsigned workers = GENERATE(1U, 3U);
+  const auto connection = [](unsigned number) -> task<> {
+    std::atomic<int> alive = 0;
+    const auto consume = [&]() -> task<> {
+      auto ends = weft::unix_stream::pair();
+      auto reader = std::make_unique<weft::buffered_reader>(ends.first);
+      auto items = line_lengths(*reader, counted(alive));
+      if (number % 2 == 0) items = pass_on(std::move(items));
+      if (number % 3 == 0) items = in_children(std::move(items));
+      co_await weft::with_timeout(100us * (number % 5), items.next());
+    };
+    const auto ending = co_await weft::attempt(consume);
+    EXPECT(ending.error() == weft::errc::deadline && alive == 0);
+  };
+  weft::run(scattered(workers), weft::for_each(std::views::iota(0U, 60U), 20, connection));
+}
+
+TEST_CASE("a generator's destructor runs no other task, and keeps its exception to itself") {
+  const bool grouped = GENERATE(false, true);
+  int dropping = 0;
+  int cleaned = 0;
+  const auto clean_up = [&]() -> task<> {
+    EXPECT(std::uncaught_exceptions() == 0 && !std::current_exception());
+    co_await weft::checkpoint();
+    co_await weft::when_all(weft::yield(), weft::sleep(1us));
+    if (++cleaned > 1) co_return;
+    const std::string dump = weft::this_executor().dump();
+    EXPECT(dump.find("running") != dump.rfind("running"));  // This task, and the dropping one.
+  };
+  const auto linger = [&](weft::event& started) -> generator<int> {
+    started.set();
+    co_await weft::finally(forever(), clean_up);
+    co_yield 0;
+  };
+  const auto consume = [&]() -> task<> {
+    weft::event started;
+    auto items = linger(started);
+    co_await time_out(items);
+    co_await started.wait();
+    const at_scope_exit drop([&] {
+      EXPECT(++dropping == 1);
+      items = {};
+      EXPECT(--dropping == 0 && std::uncaught_exceptions() == 1);
+    });
+    throw std::system_error(std::make_error_code(std::errc::io_error));
+  };
+  weft::executor ex(undisturbed(1));
+  const weft::group other = grouped ? ex.make_group("other", 1) : weft::group();
+  std::vector<weft::join_handle<>> all(100);
+  for (std::size_t index = 0; index < all.size(); ++index)
+    all[index] = ex.spawn({.group = index % 2 == 0 ? other : weft::group()}, consume);
+  for (auto& each : all) CHECK_THROWS_AS(each.get(), std::system_error);
+  CHECK(cleaned == 100);
+}
+
+TEST_CASE("two workers may each destroy a generator that is pinned to the other") {
+  std::atomic<int> arrived = 0;
+  const auto consume = [&](unsigned other) -> task<> {
     std::atomic<int> alive = 0;
     const weft::channel<int> source;
-    weft::run([&]() -> task<> {
-      generator<int> items;
-      items = borrows ? borrow(source) : relay(source, counted(alive));
-      if (wrapped) items = pass_on(std::move(items));
-      co_await time_out(items);
-    });
+    auto items = pass_on(borrow(source, counted(alive)));
+    co_await weft::run_on(other, time_out(items));
+    for (++arrived; arrived < 2;) co_await weft::yield();
+    for (++arrived; arrived < 4;) std::this_thread::yield();
+    items = {};
+    EXPECT(alive == 0);
+  };
+  weft::run(undisturbed(2, false),
+            weft::when_all(weft::run_on(0, consume, 1U), weft::run_on(1, consume, 0U)));
+}
+
+TEST_CASE("the tasks of a worker that waits in a generator's destructor are rescued") {
+  flag began;
+  flag released;
+  bool returned = false;
+  const auto wait_for_release = [&] {
+    began.set();
+    released.block();
+    returned = true;
+  };
+  const auto linger = [&]() -> generator<int> {
+    co_await weft::blocking(wait_for_release);
+    co_yield 0;
+  };
+  const auto consume = [&]() -> task<> {
+    auto items = linger();
+    co_await time_out(items);
+    co_await began.wait();
+    weft::spawn(set_flag(released)).detach();
+    items = {};
+    EXPECT(returned);
+  };
+  weft::run(undisturbed(2), weft::run_on(0, consume));
+}
+
+TEST_CASE("a running generator may destroy itself") {
+  std::atomic<int> alive = 0;
+  weft::event go;
+  generator<int> items;
+  const auto vanish = [&](counted /*held*/) -> generator<int> {
+    co_await go.wait();
+    items = {};
+    co_yield 0;
+  };
+  weft::run([&]() -> task<> {
+    items = vanish(counted(alive));
+    co_await time_out(items);
+    go.set();
+    while (alive > 0) co_await weft::sleep(100us);
   });
-  CHECK(child.succeeded());
-  CHECK((child.errors.find("Await its close() first") != std::string::npos) == borrows);
 }
 
 TEST_CASE("a timeout may unwind past a borrowing generator that finally closes") {

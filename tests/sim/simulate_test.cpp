@@ -1,3 +1,4 @@
+#include <cstdio>
 #include <cstdlib>
 #include <memory>
 #include <set>
@@ -53,7 +54,67 @@ task<> lose_an_update() {
   if (total != 2) throw std::runtime_error("an update was lost");
 }
 
+/// Each level times out at the same instant, and so destroys the next while that runs.
+generator<int> nested_reads(unix_stream& stream, std::string& log, int depth) {
+  if (depth == 0) {
+    char byte[1];
+    co_await finally(stream.read(byte), note(log, '.'));
+  } else {
+    auto inner = nested_reads(stream, log, depth - 1);
+    static_cast<void>(co_await attempt(with_timeout(1s, inner.next())));
+    inner = {};
+    co_await sleep(1h);
+  }
+  co_yield 0;
+}
+
 }  // namespace
+
+TEST_CASE("generators that are destroyed while they run end first, the same way each time") {
+  const auto log_of = [](std::uint64_t seed) {
+    std::string log;
+    const auto consume = [&](char letter) -> task<> {
+      auto ends = unix_stream::pair();
+      auto items = nested_reads(ends.first, log, 2);
+      static_cast<void>(co_await attempt(with_timeout(1s, items.next())));
+      items = {};
+      log += letter;
+    };
+    simulate({.seed = seed}, when_all(consume('a'), consume('b'), consume('c')));
+    return log;
+  };
+  explore(40, [&](std::uint64_t seed) {
+    const std::string log = log_of(seed);
+    return log.size() == 6 && log.front() == '.' && log.back() != '.' && log == log_of(seed);
+  });
+}
+
+TEST_CASE("a generator's destructor lets other tasks run when its clean-up depends on them") {
+  const bool is_answered = GENERATE(true, false);
+  const auto child = weft_test::run_in_child([&] {
+    event answer;
+    const auto linger = [&]() -> generator<int> {
+      co_await finally(sleep(1h), answer.wait());
+      co_yield 0;
+    };
+    const auto respond = [&]() -> task<> {
+      co_await sleep(2ms);
+      if (is_answered) answer.set();
+    };
+    const auto consume = [&]() -> task<> {
+      auto items = linger();
+      static_cast<void>(co_await attempt(with_timeout(1ms, items.next())));
+    };
+    try {
+      simulate({.workers = 1}, when_all(consume, respond));
+    } catch (const sim_deadlock& failure) {
+      std::fputs(failure.what(), stderr);
+    }
+  });
+  CHECK(child.succeeded());
+  CHECK_THAT(child.errors, contains("other tasks now run inside that destructor"));
+  CHECK((child.errors.find("deadlock while a running") == std::string::npos) == is_answered);
+}
 
 TEST_CASE("a generator serves shielded clean-up after the work has ended") {
   const auto numbers = []() -> weft::generator<int> {

@@ -5,11 +5,10 @@
 // can run on after its `next` has timed out, and whoever holds a resting frame may destroy it.
 //
 // A destructor cannot await a step that runs on. If the generator borrows, a plain thread blocks
-// for the step, and a task warns.
+// for the step, and a task drains it: see drain.hpp.
 //
-// Rejected: running the worker loop inside the destructor, as other tasks would then run between
-// two awaits of this one; and aborting, as a timeout would then end a program whose lender lives
-// on.
+// Rejected: cancelling the step when `next` times out, which would lose the generator; and aborting
+// in the destructor, as a timeout would then end a program whose lender lives on.
 
 #include <coroutine>
 #include <cstdint>

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <cerrno>
-#include <cstdio>
 #include <system_error>
+#include <weft/core/drain.hpp>
 #include <weft/core/generator_frame.hpp>
 
 namespace weft::detail {
@@ -22,16 +22,11 @@ WEFT_INLINE task<step_result> run_to_next_item(generator_promise_base& promise, 
 WEFT_INLINE generator_frame::~generator_frame() {
   if (awaited_) fatal("a generator was destroyed while a task was awaiting it");
   if (!borrows_ || !step_ || step_.done()) return;
-  step_.cancel();
-  if (current_worker() == nullptr) {
-    step_.wait_on_thread();
+  if (worker* self = current_worker()) {
+    cancel_and_drain(*self, step_.borrowed_block());
   } else {
-    std::fputs(
-        "weft: a generator that borrows its arguments or captures was destroyed while it still "
-        "ran, "
-        "after a next() that timed out, and may outlive them. Await its close() first, as in "
-        "finally(consume(items), items.close())\n",
-        stderr);
+    step_.cancel();
+    step_.borrowed_block().block_until_done();
   }
 }
 
@@ -67,10 +62,11 @@ WEFT_INLINE bool generator_wait::start(worker& self) {
     if (status != 0 || !frame_.resting_) return true;
     frame_.start_step(self, *task);
   }
-  if (closing_) frame_.step_.cancel();
   end_.emplace(frame_.step_.borrowed_end()).task = task;
   frame_.awaited_ = true;
-  return end_->start(self);
+  if (end_->start(self)) return true;
+  if (closing_) frame_.step_.cancel();  // After joining, by which a drain knows that it is wanted.
+  return false;
 }
 
 WEFT_INLINE bool generator_wait::withdraw(worker& self) noexcept {

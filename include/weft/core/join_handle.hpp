@@ -146,7 +146,7 @@ class join_handle {
   }
 
   /// For the library.
-  void wait_on_thread() const { block().block_until_done(); }
+  detail::spawned& borrowed_block() const { return block(); }
   detail::task_end borrowed_end() const { return detail::task_end(block()); }
   auto as_operation() & { return detail::join<join_handle&>(*this); }
   auto as_operation() && { return detail::join<join_handle>(std::move(*this)); }

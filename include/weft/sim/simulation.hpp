@@ -49,10 +49,14 @@ class WEFT_PROCESS_WIDE simulation : immovable {
     std::size_t open = 0;
   };
 
+  /// Each round frees one more level of clean-ups that wait for ever, unless a loop renews them.
+  static constexpr int most_rounds = 64;
+
   static std::uint64_t checked_seed(const sim_options& chosen);
   void make_executor(const sim_options& chosen);
 
-  halt advance(const std::function<bool()>& is_over);
+  halt advance(const std::function<bool()>& is_over, const drain* draining = nullptr);
+  void wait_for(const drain& ending) noexcept;
   void blame(halt reason, const char* when);
   void shut_down();
   bool end_roots(root_kind kind);

@@ -32,6 +32,9 @@ WEFT_INLINE simulation::simulation(const sim_options& chosen)
       workers_(clock_, wire().faults(), chosen) {
   make_executor(chosen);
   workers_.start(executor_->pool(), chosen.unfenced_locks);
+  executor_->pool().drain_driver = [this](diversion& ending) {
+    wait_for(static_cast<drain&>(ending));
+  };
   current_ = this;
 }
 
@@ -66,7 +69,8 @@ WEFT_INLINE void simulation::make_executor(const sim_options& chosen) {
   executor_ = std::make_unique<weft::executor>(reporting, std::move(settings), std::move(reactors));
 }
 
-WEFT_INLINE simulation::halt simulation::advance(const std::function<bool()>& is_over) {
+WEFT_INLINE simulation::halt simulation::advance(const std::function<bool()>& is_over,
+                                                 const drain* draining) {
   const nanoseconds limit = after(clock_.time(), time_limit_);
   watcher& watch = executor_->pool().watch;
   blocking_pool& calls = executor_->blocking_pool();
@@ -75,6 +79,8 @@ WEFT_INLINE simulation::halt simulation::advance(const std::function<bool()>& is
     wire().deliver_due();
     workers_.wake_due();
     if (watch.due() <= clock_.time()) watch.tick();
+    const nanoseconds drains_due = draining != nullptr ? workers_.serve_drains(*draining) : never;
+    if (draining != nullptr && is_over()) break;
 
     constexpr std::uint32_t call_odds = 8;
     const std::size_t queued = calls.pending();
@@ -82,7 +88,8 @@ WEFT_INLINE simulation::halt simulation::advance(const std::function<bool()>& is
       calls.run_queued(blocking_dice_.below(queued));
     } else if (workers_.any_ready()) {
       workers_.step();
-    } else if (const nanoseconds next = std::min(workers_.next_due(), wire().next_due());
+    } else if (const nanoseconds next =
+                   std::min({workers_.next_due(), wire().next_due(), drains_due});
                next != never) {
       clock_.jump_to(std::min({next, watch.due(), after(limit, 1)}));
     } else {
@@ -90,6 +97,22 @@ WEFT_INLINE simulation::halt simulation::advance(const std::function<bool()>& is
     }
   }
   return halt::over;
+}
+
+/// Runs the rest of the world from inside a destructor, which nothing can be thrown out of.
+WEFT_INLINE void simulation::wait_for(const drain& ending) noexcept {
+  worker& self = *current_worker();
+  const bool was_stepped = workers_.set_aside(self);
+  set_current_worker(nullptr);
+  for (int round = 1;; ++round) {
+    const halt reason = advance([&] { return ending.is_over(); }, &ending);
+    if (reason == halt::over) break;
+    blame(reason, " while a running generator was being destroyed");
+    if (round == most_rounds || !cancel_shielded_tasks())
+      fatal(describe_exception(*failure_).c_str());
+  }
+  set_current_worker(&self);
+  if (was_stepped) workers_.go_on(self);
 }
 
 WEFT_INLINE void simulation::blame(halt reason, const char* when) {
@@ -124,8 +147,6 @@ WEFT_INLINE bool simulation::end_roots(root_kind kind) {
   executor_->pool().for_each_root(kind, [this](family& roots) {
     if (roots.close(closing_)) ++closing_.open;
   });
-  // Each round frees one more level of clean-ups that wait for ever, unless a loop renews them.
-  constexpr int most_rounds = 64;
   for (int round = 0; round < most_rounds; ++round) {
     const halt reason = advance([this] { return closing_.open == 0; });
     if (reason == halt::over) return true;

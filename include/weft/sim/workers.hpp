@@ -17,6 +17,7 @@
 #include <unordered_set>
 #include <utility>
 #include <vector>
+#include <weft/core/drain.hpp>
 #include <weft/detail/sched/scheduler.hpp>
 #include <weft/detail/sched/steal.hpp>
 #include <weft/sim/wire.hpp>
@@ -39,6 +40,13 @@ class sim_workers : immovable {
 
   bool any_ready() const noexcept { return !ready_.empty(); }
   void step();
+
+  /// Takes a worker that drains out of the steps; false if it was out already. `go_on` undoes it.
+  bool set_aside(const worker& self);
+  void go_on(const worker& self);
+
+  /// Runs what all drains want, until `innermost` is over. Gives the time to call it again by.
+  nanoseconds serve_drains(const drain& innermost);
 
  private:
   enum class stage : std::uint8_t { running, searching, asleep };

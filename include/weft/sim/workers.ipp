@@ -72,6 +72,45 @@ WEFT_INLINE void sim_workers::step() {
   pause(self.index, next);
 }
 
+WEFT_INLINE bool sim_workers::set_aside(const worker& self) {
+  last_ = seats_.size();
+  return std::erase(ready_, self.index) > 0;
+}
+
+WEFT_INLINE void sim_workers::go_on(const worker& self) {
+  last_ = ready_.size();
+  ready_.push_back(self.index);
+}
+
+// A drain goes as far as it can before any other task has a turn. That task would run on top of it,
+// as there is one stack, and so could never wait for it.
+WEFT_INLINE nanoseconds sim_workers::serve_drains(const drain& innermost) {
+  const auto for_each_drain = [this](auto action) {
+    for (const auto& each : pool_->workers) {
+      set_current_worker(each.get());
+      if (each->diverted != nullptr) action(static_cast<drain&>(*each->diverted));
+    }
+    set_current_worker(nullptr);
+  };
+  constexpr int most_rounds = 256;  // A clean-up may be polling for another task.
+  bool in_queues = false;
+  for (int round = 0; round < most_rounds && !innermost.is_over(); ++round) {
+    bool ran = false;
+    nanoseconds due = never;
+    for_each_drain([&](drain& each) { each.look_around(in_queues); });
+    for_each_drain([&](drain& each) {
+      if (const task_block* task = each.run_one()) {
+        yielders_.erase(task);
+        ran = true;
+      }
+      due = std::min(due, each.due());
+    });
+    if (!ran && in_queues) return due;
+    in_queues = !ran;
+  }
+  return clock_.time() + millisecond;
+}
+
 WEFT_INLINE nanoseconds sim_workers::run(worker& self, seat& state) {
   if (self.current.get() == nullptr && first_turn(self) == nullptr) {
     begin_idle(self);
