@@ -80,7 +80,7 @@ class drain final : public diversion {
   // What the caller's turn had.
   task_block* const successor_ = std::exchange(self_.successor, nullptr);
   const step next_step_ = std::exchange(self_.next_step, step::yield);
-  const int budget_ = self_.budget;
+  const int budget_ = self_.budget.left();
   const std::uintptr_t stack_limit_ = self_.stack_limit;
   /// The Itanium ABI's record of a thread's exceptions, which the drained tasks must not see.
   struct exception_state {

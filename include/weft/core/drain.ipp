@@ -64,7 +64,7 @@ WEFT_COLD WEFT_INLINE drain::~drain() {
   self_.serve_at_turn = 0;  // The services in here chose no group.
   self_.successor = successor_;
   self_.next_step = next_step_;
-  self_.budget = budget_;
+  self_.budget.set(budget_);
   self_.stack_limit = stack_limit_;
   std::memcpy(static_cast<void*>(abi::__cxa_get_globals()), &exceptions_, sizeof exceptions_);
 }
@@ -190,7 +190,7 @@ WEFT_COLD WEFT_INLINE const task_block* drain::run_one() noexcept {
     if (self_.current == caller) {
       if (self_.queue.empty()) return nullptr;
       self_.current = self_.queue.pop();
-      self_.refill_budget();
+      self_.budget.refill();
     }
   }
   const task_block* task = self_.current;

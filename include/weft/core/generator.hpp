@@ -94,10 +94,9 @@ class generator_close final : public generator_wait {
 /// the asker's task-locals, group and pinning. One task at a time may await it.
 ///
 /// Destroying it at a `co_yield` destroys its locals at once. After a `next()` that timed out it
-/// may still be running, and then it is cancelled like a dropped
-/// `join_handle`. If it borrows (by a reference, pointer, view, iterator or capture), the
-/// destructor also waits for its end, which holds the worker. If its clean-up may be slow, `close`
-/// it first.
+/// may still be running, and then it is cancelled like a dropped `join_handle`. If it borrows (by a
+/// reference, pointer, view, iterator or capture), the destructor also waits for its end, which
+/// holds the worker. If its clean-up may be slow, `close` it first.
 template <class T>
 class [[nodiscard("a generator does nothing until next() is awaited")]] generator {
   static_assert(std::is_object_v<T> && std::is_move_constructible_v<T>,
