@@ -36,6 +36,8 @@ class arguments {
 
   [[nodiscard]] const std::string& workload() const { return workload_; }
 
+  [[nodiscard]] bool has(const char* key) const { return values_.contains(key); }
+
   [[nodiscard]] std::string text(const char* key) const {
     const auto found = values_.find(key);
     check(found != values_.end(), std::string("a value is given for ") + key);

@@ -12,6 +12,7 @@ using namespace std::chrono_literals;
 inline weft::options options_for(const arguments& given) {
   weft::options chosen;
   chosen.workers = static_cast<decltype(chosen.workers)>(given.number("workers"));
+  if (given.has("pin")) chosen.pin = given.number("pin") != 0;
   return chosen;
 }
 

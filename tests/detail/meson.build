@@ -1,5 +1,6 @@
 suites += {
   'detail': files(
+    'budget_test.cpp',
     'frame_cache_test.cpp',
     'heap_test.cpp',
     'idling_test.cpp',

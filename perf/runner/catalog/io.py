@@ -57,24 +57,26 @@ def others() -> Iterator[Case]:
         targets=(Relative(1),),
         files=("certificate.pem",),
     )
-    yield Case(
-        "skewed",
-        "",
-        "tcp",
-        {
-            "workers": 2,
-            "connections": 256,
-            "rate": 10_000,
-            "fast_ns": 10_000,
-            "slow_ns": 2_000_000,  # About 1% of requests. The figures are of the others.
-            "ms": 1_000,
-        },
-        figures=("p99_ns", "p90_ns", "p50_ns"),
-        targets=(Relative(0.5),),
-        quick={"ms": 100},
-        kind=Kind.SERVER,
-        both_backends=True,
-    )
+    skewed = {
+        "workers": 2,
+        "connections": 256,
+        "rate": 10_000,
+        "fast_ns": 10_000,
+        "slow_ns": 2_000_000,  # About 1% of requests. The figures are of the others.
+        "ms": 1_000,
+    }
+    for variant, pin in (("", 1), ("unpinned", 0)):  # The client shares the workers' cores.
+        yield Case(
+            "skewed",
+            variant,
+            "tcp",
+            {**skewed, "pin": pin},
+            figures=("p99_ns", "p90_ns", "p50_ns"),
+            targets=(Relative(0.5),) if pin else (),
+            quick={"ms": 100},
+            kind=Kind.SERVER,
+            both_backends=bool(pin),
+        )
     yield Case(
         "file",
         "",

@@ -11,27 +11,32 @@ namespace weft::detail {
 /// operations and spawned tasks' ends since its chattiness was last judged.
 class await_budget {
  public:
-  WEFT_HOT int left() const noexcept { return static_cast<int>(word_ >> 32); }
-  WEFT_HOT void set(int awaits) noexcept { word_ = awaits * one_await + talk(); }
+  WEFT_HOT int left() const noexcept { return static_cast<int>(word_); }
+  WEFT_HOT void set(int awaits) noexcept { word_ += widened(awaits) - widened(left()); }
   WEFT_HOT void refill() noexcept {
     if (left() != tuning::budget) set(tuning::budget);  // A turn has few stores to spare.
   }
 
   /// False if none is left.
   WEFT_HOT bool spend(bool is_talk) noexcept {
-    word_ -= one_await - (is_talk ? 1 : 0);
+    word_ += (is_talk ? one_talk : 0) - 1;
     return left() > 0;
   }
 
-  /// A lone worker never forgets its talk, which then now and again carries into one await more.
-  WEFT_HOT std::uint32_t talk() const noexcept { return static_cast<std::uint32_t>(word_); }
-  WEFT_HOT void add_talk(std::uint32_t count = 1) noexcept { word_ += count; }
-  void forget_talk() noexcept { word_ -= talk(); }
+  std::uint32_t talk() const noexcept {
+    return static_cast<std::uint32_t>((word_ - widened(left())) / one_talk);
+  }
+  WEFT_HOT void add_talk(std::uint32_t count = 1) noexcept { word_ += count * one_talk; }
+  void forget_talk() noexcept { word_ = widened(left()); }
 
  private:
-  static constexpr std::int64_t one_await = std::int64_t{1} << 32;
+  static constexpr std::uint64_t one_talk = std::uint64_t{1} << 32;
 
-  std::int64_t word_ = tuning::budget * one_await;
+  WEFT_HOT static std::uint64_t widened(int awaits) noexcept {
+    return static_cast<std::uint64_t>(std::int64_t{awaits});
+  }
+
+  std::uint64_t word_ = tuning::budget;  // `talk() * one_talk + left()`, which may be negative.
 };
 
 }  // namespace weft::detail
