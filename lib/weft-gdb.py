@@ -114,6 +114,7 @@ class Reader:
         self.active = enumerator("task_block::phase", "active")
         self.start = enumerator("resumption", "start")
         self.withdraw = enumerator("resumption", "withdraw")
+        self.leave = enumerator("resumption", "leave")
         self.classes: dict[int, str] = {}
         self.names: dict[int, int] = {}  # Of every task that has been seen.
 
@@ -213,6 +214,8 @@ class Reader:
             family, parent, parent_name = families.popleft()
             try:
                 for task in self.members(family):
+                    if read(task + self.task["resume"], "B") == self.leave:
+                        continue  # It has ended.
                     stack, children = self.add(task, parent, parent_name)
                     root.count += 1
                     if children is not None:

@@ -44,7 +44,7 @@ TEST_CASE("what overflows one thread's cache reaches another's, and only so much
   namespace tuning = weft::detail::tuning;
   constexpr std::size_t size = 4000;  // It takes a piece of 4096 bytes.
   constexpr std::size_t in_cache = tuning::cached_bytes_per_size / 4096;
-  constexpr std::size_t in_depot = tuning::depot_bytes / 4096;
+  constexpr std::size_t in_depot = tuning::depot_bytes / 2 / 4096;
   const std::size_t bin = weft::detail::frame_sizes::index_of(size);
   frame_depot depot;
   std::vector<void*> pieces(2 * (in_cache + in_depot));

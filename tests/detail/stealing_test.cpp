@@ -71,7 +71,7 @@ TEST_CASE("a thief takes half from the nearest worker that has some to spare") {
   weft::detail::alert(pool.worker(0));
 }
 
-TEST_CASE("stolen siblings leave their scope in a row, and may be dumped or cancelled meanwhile") {
+TEST_CASE("stolen siblings leave their scope in a row, unseen by dumps and safe from cancels") {
   const bool cancels = GENERATE(false, true);
   constexpr int count = 40;
   int ran = 0;
@@ -94,14 +94,13 @@ TEST_CASE("stolen siblings leave their scope in a row, and may be dumped or canc
 
   int most_leaving = 0;
   for (int round = 0; round < 4 * count && !ended; ++round) {
-    int leaving = 0;
-    weft::detail::walk_tasks(pool.pool(), weft::detail::task_visitor([&](const auto& seen) {
-                               if (seen.task.resume == weft::detail::resumption::leave) {
-                                 ++leaving;
-                                 CHECK(!seen.has_frames);
-                               }
-                               return std::size_t{0};
-                             }));
+    auto leaving = static_cast<int>(pool.worker(0).queue.length() + pool.worker(1).queue.length());
+    weft::detail::walk_tasks(
+        pool.pool(), weft::detail::task_visitor([&](const auto& seen) {
+          CHECK(!(seen.has_frames && seen.task.resume == weft::detail::resumption::leave));
+          if (seen.state == weft::detail::task_view::status::unstarted) --leaving;
+          return std::size_t{0};
+        }));
     if (cancels && leaving > 2) children->cancel();
     most_leaving = std::max(most_leaving, leaving);
     pool.round();
@@ -109,6 +108,25 @@ TEST_CASE("stolen siblings leave their scope in a row, and may be dumped or canc
   CHECK((ended && most_leaving > 2 && ran == count));
   CHECK(pool.worker(0).counters.all_finished() + pool.worker(1).counters.all_finished() ==
         pool.worker(0).counters.all_spawned() + pool.worker(1).counters.all_spawned());
+}
+
+TEST_CASE("a scope does not wait for a hog that shares a worker with a child that has ended") {
+  const bool confined = GENERATE(false, true);
+  bool ended = false;
+  stepped_pool pool(2);
+  weft::spawn_options there{.worker = 0};
+  if (confined) there = {.group = pool.make_group("confined", 1, {true, false})};
+  pool.spawn_on(1, {}, [&]() -> task<> {
+    co_await weft::with_scope([&](weft::scope& children) -> task<> {
+      children.spawn(there, at_once, 1);
+      children.spawn(there, at_once, 2);
+      weft::spawn(there, [&]() -> task<> { co_return pool.set_stuck(0, true); }).detach();
+      co_return;
+    });
+    ended = true;
+  });
+  pool.run_for(5ms);
+  CHECK(ended);
 }
 
 TEST_CASE("tasks that can only finish together get a worker each") {

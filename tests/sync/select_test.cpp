@@ -179,21 +179,20 @@ TEST_CASE("select splits evenly between two ready neighbours, and select_biased 
   });
 }
 
-TEST_CASE("selects that take turns in a fixed rhythm each split evenly") {
+TEST_CASE("one select's choice says nothing about the next one's") {
   run_alone([]() -> task<> {
     const weft::channel<int> ready;
     ready.close();
-    constexpr int rounds = 4000;  // The bounds below are ten standard deviations away.
-    for (std::size_t period = 1; period <= 16; ++period) {
-      std::vector<int> firsts(period);
-      for (int round = 0; round < rounds; ++round) {
-        for (int& wins : firsts) {
-          const auto won = co_await select(ready.recv(), ready.recv());
-          if (won.index() == 0) ++wins;
-        }
-      }
-      for (const int wins : firsts) EXPECT(wins > rounds / 4 && wins < rounds * 3 / 4);
+    weft::event set;
+    set.set();
+    std::array<int, 8> seen{};
+    for (int round = 0; round < 8000; ++round) {
+      const auto first = co_await select(ready.recv(), ready.recv());
+      const auto second = co_await select(ready.recv(), set.wait());
+      const auto third = co_await select(ready.recv(), ready.recv());
+      ++seen[first.index() * 4 + second.index() * 2 + third.index()];
     }
+    for (const int count : seen) EXPECT(count > 700);  // Ten standard deviations below the mean.
   });
 }
 

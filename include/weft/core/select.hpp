@@ -76,19 +76,35 @@ WEFT_HOT auto value_of_arm(Arm& arm) {
 template <bool Fair, class... Arms>
 class select_operation final : public selection {
   using outcomes = std::variant<element_t<value_of<Arms>>...>;
+  using first_arm = std::tuple_element_t<0, std::tuple<Arms...>>;
+
+  /// Arms of one type lie in an array. A random one then needs no branch, which no CPU can predict.
+  static constexpr bool alike =
+      Fair && std::derived_from<first_arm, selectable> && (std::same_as<Arms, first_arm> && ...);
 
  public:
   template <class... Given>
   WEFT_HOT explicit select_operation(std::in_place_t /*tag*/, Given&&... arms)
-      : selection(Fair), arms_(std::forward<Given>(arms)...) {}
+      : selection(Fair), arms_{std::forward<Given>(arms)...} {}
 
   /// A select over busy channels mostly ends with no list of arms and no virtual call.
   WEFT_HOT bool start(worker& self) {
-    const std::uint32_t first = Fair ? self.first_arms.below(sizeof...(Arms), self.random) : 0;
-    return try_first<0>(self, first) || try_others(self, first);
+    const std::uint32_t first = Fair ? self.random.below(sizeof...(Arms)) : 0;
+    if constexpr (alike) {
+      return try_arm(self, arms_[first]) || try_others(self, first);
+    } else {
+      return try_first<0>(self, first) || try_others(self, first);
+    }
   }
 
-  WEFT_HOT outcomes value() { return value_from<0>(winner()); }
+  WEFT_HOT outcomes value() {
+    if constexpr (alike) {
+      auto* won = static_cast<first_arm*>(winner());
+      return tagged<0>(static_cast<std::size_t>(won - arms_.data()), value_of_arm(*won));
+    } else {
+      return value_from<0>(winner());
+    }
+  }
 
  private:
   /// A biased select tries all of its arms first, and a fair one only the one that it has drawn.
@@ -130,7 +146,15 @@ class select_operation final : public selection {
     return outcomes(std::in_place_index<Index>, value_of_arm(arm));
   }
 
-  std::tuple<Arms...> arms_;
+  template <std::size_t Index, class Value>
+  WEFT_HOT static outcomes tagged(std::size_t index, Value&& value) {
+    if constexpr (Index + 1 < sizeof...(Arms)) {
+      if (index != Index) return tagged<Index + 1>(index, std::forward<Value>(value));
+    }
+    return outcomes(std::in_place_index<Index>, std::forward<Value>(value));
+  }
+
+  std::conditional_t<alike, std::array<first_arm, sizeof...(Arms)>, std::tuple<Arms...>> arms_;
   std::array<selectable*, sizeof...(Arms)> order_;
 };
 
@@ -174,7 +198,7 @@ WEFT_HOT auto make_select(Arms&&... arms) {
 
 /// Waits until an arm can happen, makes exactly that one happen, and gives a `std::variant` whose
 /// index is the arm's. The others have no effect. If that arm fails, so does the select. Among
-/// ready arms each is as likely. When it is cancelled, no arm has happened.
+/// ready arms the choice is random. When it is cancelled, no arm has happened.
 template <class... Arms>
 [[nodiscard("await it")]] WEFT_HOT auto select(Arms&&... arms) {
   return detail::make_select<true>(std::forward<Arms>(arms)...);

@@ -124,9 +124,10 @@ class task_walk : immovable {
       const task_block* current = is_buried(host, task) ? &task : host.current.get();
       // Without a current task, this may be the one that has ended and waits to leave its family.
       const bool queued = current != &task && current != nullptr;
+      if (queued && task.resume == resumption::leave) return true;  // It has ended.
       seen.state = current == &task ? status::running : status::ready;
       if (queued && task.resume == resumption::start) seen.state = status::unstarted;
-      seen.has_frames = queued && seen.state == status::ready && task.resume != resumption::leave;
+      seen.has_frames = queued && seen.state == status::ready;
     }
     const bool in_wait =
         seen.state == status::waiting || (seen.has_frames && task.resume == resumption::withdraw);

@@ -138,7 +138,6 @@ WEFT_INLINE nanoseconds sim_workers::run(worker& self, seat& state) {
 }
 
 WEFT_INLINE void sim_workers::shuffle(worker& self) {
-  self.first_arms.jump();
   self.budget.set(1 + dice_.below(longest_budget_));
   if (self.budget.left() == 1 || dice_.one_in(2)) {  // A checkpoint yields too.
     self.slice_turn = self.turns;

@@ -21,6 +21,8 @@ namespace weft::detail {
 WEFT_INLINE bool family::leave_later(worker& self, task_block& task) noexcept {
   // The tasks of a chatty worker come in quick succession as it is, and so do those from a thread.
   if (self.chatty || this == &self.home.guests) return false;
+  // Nobody could rescue it from behind a hog.
+  if (!task.mobile || !self.home.groups[task.group].allowed.empty()) return false;
   if (self.queue.length() == 0 || lock_.is_biased_to(self.lock_id)) return false;
   const own_hold hold(self.lock);
   const task_block* next = self.queue.front();

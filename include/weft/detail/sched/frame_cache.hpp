@@ -55,18 +55,20 @@ class frame_stack : immovable {
   void** end_ = nullptr;
 };
 
-/// For any thread that holds no lock.
+/// For any thread. It never waits, not even in the child of a `fork`: when it is busy, it declines.
 class frame_depot : immovable {
  public:
   /// Takes a batch from a cache's full bin, if there is room for it.
   void deposit(std::size_t index, frame_stack& from) noexcept {
     const std::size_t size = frame_sizes::size_of(index);
-    if (bytes_ + size > tuning::depot_bytes || counts_[index] == tuning::depot_pieces) return;
-    const std::lock_guard lock(mutex_);
+    const std::size_t limit = std::min(tuning::depot_pieces, tuning::depot_bytes / 2 / size);
+    if (bytes_ + size > tuning::depot_bytes || counts_[index] == limit) return;
+    const std::unique_lock lock(mutex_, std::try_to_lock);
+    if (!lock) return;
     frame_stack& to = bins_[index];
     std::size_t left = std::min(tuning::depot_batch, from.size() / 2);
     for (; left > 0 && bytes_ + size <= tuning::depot_bytes; --left, bytes_ += size) {
-      if (!to.make_room(tuning::depot_pieces)) break;
+      if (!to.make_room(limit)) break;
       to.push(from.pop());
     }
     counts_[index] = to.size();
@@ -75,7 +77,8 @@ class frame_depot : immovable {
   /// Gives a batch to a cache's empty bin, which may hold `limit` pieces, if there is any.
   void withdraw(std::size_t index, frame_stack& to, std::size_t limit) noexcept {
     if (counts_[index] == 0) return;
-    const std::lock_guard lock(mutex_);
+    const std::unique_lock lock(mutex_, std::try_to_lock);
+    if (!lock) return;
     frame_stack& from = bins_[index];
     while (!from.empty() && to.size() < tuning::depot_batch && to.make_room(limit)) {
       void* piece = from.pop();

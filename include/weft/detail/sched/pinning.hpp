@@ -19,10 +19,10 @@ inline void pin(worker& self, const worker* lender) noexcept {
   run_on_cpus(std::array{settings.places[self.index].cpu, settings.places[other.index].cpu});
 }
 
-/// Owner only. Takes up the watcher's offer, or ends a loan from a worker that has moved on.
+/// The owner, outside. Takes up the watcher's offer, or ends a loan from a worker that is back.
 inline void review_pinning(worker& self) noexcept {
   const worker* lender = self.relieves;
-  if (lender != nullptr && (lender->idle || lender->served_at != lender->evicted_at))
+  if (lender != nullptr && (lender->idle || lender->served_at != self.relieves_since))
     lender = nullptr;
   if (lender != self.borrows_from) pin(self, lender);
 }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <weft/detail/os/clock.hpp>
-#include <weft/detail/sched/pinning.hpp>
 #include <weft/detail/sched/pool.hpp>
 #include <weft/detail/sched/service.hpp>
 #include <weft/detail/sched/steal.hpp>
@@ -86,7 +85,6 @@ WEFT_INLINE void review_reprieve(worker& self) noexcept {
   if (self.reprieved != nullptr) review_reprieve(self);
   collect(self, time);
   if (ticked) self.queue.age_forks();
-  if (ticked && self.borrows_from != nullptr) review_pinning(self);
   if (self.home.groups.size() > 1) {
     charge_group(self, ticked || busy >= tuning::steady_tick ? self.meter.used_of(busy) : busy);
     if (ticked) balance_groups(self);

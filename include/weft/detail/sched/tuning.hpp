@@ -32,7 +32,8 @@ inline constexpr std::uint32_t send_batch = 8;
 
 /// The frame cache's cap for each size: room for bursts of some thousand tasks.
 inline constexpr std::size_t cached_bytes_per_size = std::size_t{512} * 1024;
-/// The caps of a pool's depot: in all, and for each size, so that one in disuse cannot fill it.
+/// The cap of a pool's depot. So that a size in disuse cannot fill it, each has at most half of it,
+/// and at most this many pieces.
 inline constexpr std::size_t depot_bytes = std::size_t{4} * 1024 * 1024;
 inline constexpr std::size_t depot_pieces = 8192;
 /// How many pieces go in or out for one use of its lock.

@@ -130,13 +130,15 @@ WEFT_INLINE void watcher::evict_io(worker& victim) noexcept {
   const auto idler = std::find_if(victim.neighbours.begin(), victim.neighbours.end(),
                                   [&](unsigned other) { return pool_.workers[other]->idle.get(); });
   if (idler == victim.neighbours.end()) return;
-  victim.evicted_at = victim.served_at.get();
-  pool_.workers[*idler]->relieves = &victim;
+  worker& helper = *pool_.workers[*idler];
   if (victim.lock.claim(false)) ++victim.counters.seizures;
+  victim.evicted_at = victim.served_at;
   if (victim.current.get() != nullptr) {
+    helper.relieves = &victim;
+    helper.relieves_since = victim.evicted_at;
     victim.io->evict([&](const io_request& request) {
       const task_block& task = *static_cast<const wait*>(request.waiter)->task;
-      return task.mobile && pool_.groups[task.group].allows(*pool_.workers[*idler]);
+      return task.mobile && pool_.groups[task.group].allows(helper);
     });
   }
   victim.lock.release_claim();

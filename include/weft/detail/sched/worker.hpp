@@ -120,7 +120,6 @@ struct worker : immovable {
   // The worker's own thread again, but not on every turn.
   alignas(cache_line) worker_counters counters;
   random_source random;
-  rota first_arms;               // Which arm a select tries first.
   std::uint64_t slice_turn = 0;  // The turn that has been running since `slice_start`.
   nanoseconds slice_start = 0;
   nanoseconds talk_time = 0;         // Busy time since chattiness was last judged.
@@ -170,9 +169,10 @@ struct worker : immovable {
   std::atomic<nanoseconds> gathers_until{0};
   published<nanoseconds> escorts_at{never};  // A hint, which the worker itself clears.
   published<const worker*> escorts_for;      // Another: the worker that called it.
-  published<nanoseconds> evicted_at{never};  // `served_at` when the watcher last took its I/O.
-  published<const worker*> relieves;         // Whose I/O the watcher last meant it to take.
-  std::atomic<std::uint64_t> received{0};    // Tasks that came by stealing, rescue or balancing.
+  published<const worker*> relieves;         // Whose I/O the watcher last meant it to take,
+  published<nanoseconds> relieves_since;     // and that worker's `served_at` at the time.
+  nanoseconds evicted_at = never;  // The watcher's: `served_at` when it last moved I/O from here.
+  std::atomic<std::uint64_t> received{0};  // Tasks that came by stealing, rescue or balancing.
 
   // Under the lock, and large. The shelf has the queues of the other groups.
   alignas(cache_line) timer_wheel timers;
