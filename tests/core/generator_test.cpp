@@ -135,12 +135,16 @@ TEST_CASE("a generator that is still running is cancelled by a drop, and waited 
   });
 }
 
-TEST_CASE("an error that comes after a timeout is thrown by close, or else reported") {
+TEST_CASE("an error that comes after a timeout is thrown by close, or else superseded") {
   const bool closes = GENERATE(false, true);
   std::atomic<int> alive = 0;
   std::atomic<int> reports = 0;
   const weft::channel<int> source;
-  weft::run({.on_unhandled = [&](const auto& /*report*/) { ++reports; }}, [&]() -> task<> {
+  const auto count = [&](const weft::unhandled_error& report) {
+    EXPECT(report.superseded);
+    ++reports;
+  };
+  weft::run({.on_unhandled = count}, [&]() -> task<> {
     auto items = relay(source, counted(alive));
     co_await time_out(items);
     source.close();

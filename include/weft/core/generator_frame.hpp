@@ -13,6 +13,7 @@
 #include <coroutine>
 #include <cstdint>
 #include <exception>
+#include <memory>
 #include <string>
 #include <utility>
 #include <weft/core/join_handle.hpp>
@@ -40,11 +41,21 @@ struct generator_promise_base : promise<void> {
   weft::task<>* keeper = nullptr;
 };
 
+/// An error that a step keeps, like an item. If nobody asks for it, the `next` that began the step
+/// has timed out, which supersedes it; as the step's own error it would end the program.
+struct kept_error : immovable {
+  ~kept_error() {
+    if (error && sink) sink->report(std::move(source), std::move(error), true);
+  }
+
+  std::exception_ptr error;
+  error_sink::reference sink;  // Null if the error only follows from another task's end.
+  std::string source;
+};
+
 struct step_result {
   task<> rest;  // Empty if the generator has ended.
-  /// An error that only follows from another task's end. As the step's own, it would turn into a
-  /// cancel while the executor stops; like a kept item, it is dropped if nobody asks.
-  std::exception_ptr consequence;
+  std::unique_ptr<kept_error> failure;
 };
 
 /// Owns a generator's frame, or the step that has it.

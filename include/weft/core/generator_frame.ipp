@@ -1,7 +1,8 @@
 #pragma once
 
 #include <cerrno>
-#include <system_error>
+#include <exception>
+#include <memory>
 #include <weft/core/drain.hpp>
 #include <weft/core/generator_frame.hpp>
 
@@ -12,9 +13,14 @@ WEFT_INLINE task<step_result> run_to_next_item(generator_promise_base& promise, 
   promise.keeper = &result.rest;
   try {
     co_await frame;
-  } catch (const std::system_error&) {
-    if (current_task()->is_cancelled() || !handling_a_consequence()) throw;
-    result.consequence = std::current_exception();
+  } catch (const std::exception&) {
+    const task_block& step = *current_task();
+    const bool consequence = handling_a_consequence();
+    if (consequence && step.is_cancelled()) throw;  // It turns into a cancel.
+    result.failure = std::make_unique<kept_error>();
+    result.failure->error = std::current_exception();
+    result.failure->source = describe_task(step);
+    if (!consequence) result.failure->sink = step.host().home.errors->share();
   }
   co_return std::move(result);
 }
@@ -94,7 +100,7 @@ WEFT_INLINE std::int16_t generator_wait::outcome() noexcept {
 WEFT_INLINE void generator_wait::collect() {
   if (frame_.step_) {
     step_result result = std::move(frame_.step_).as_operation().value();
-    if (result.consequence) std::rethrow_exception(result.consequence);
+    if (result.failure) std::rethrow_exception(std::exchange(result.failure->error, nullptr));
     frame_.resting_ = std::move(result.rest);
   }
   if (!closing_) return;
