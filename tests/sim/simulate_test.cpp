@@ -116,6 +116,31 @@ TEST_CASE("a generator's destructor lets other tasks run when its clean-up depen
   CHECK((child.errors.find("deadlock while a running") == std::string::npos) == is_answered);
 }
 
+TEST_CASE("a worker's tasks move on while a generator's destructor keeps it busy") {
+  explore(10, {.workers = 2, .shuffle = false}, []() -> task<> {
+    bool answered = false;
+    const auto poll = [&]() -> task<> {
+      while (!answered) co_await sleep(10us);
+    };
+    const auto linger = [&]() -> generator<int> {
+      co_await finally(sleep(1h), poll);
+      co_yield 0;
+    };
+    const auto respond = [&]() -> task<> {
+      co_await sleep(5ms);
+      answered = true;
+    };
+    const auto consume = [&]() -> task<> {
+      const auto responder = spawn(respond);
+      auto items = linger();
+      static_cast<void>(co_await attempt(with_timeout(1ms, items.next())));
+    };
+    const auto start = clock::now();
+    co_await run_on(0, consume);
+    if (clock::now() - start > 10ms) throw std::runtime_error("the responder was stranded");
+  });
+}
+
 TEST_CASE("a generator serves shielded clean-up after the work has ended") {
   const auto numbers = []() -> weft::generator<int> {
     for (int number = 1;; ++number) {

@@ -10,6 +10,8 @@
 // or is slow to come. The search needs no help from the other worker, which may be draining too.
 // One that is runs the wanted tasks that may not leave it.
 //
+// A worker that runs wanted tasks does not look stuck, so the drain also gives its shelf away.
+//
 // The wanted tasks may depend on some other, and nothing shows that. So after `patience` the drain
 // warns, and runs whatever nobody has taken from the shelf.
 //
@@ -68,12 +70,14 @@ class drain final : public diversion {
   template <class Test>
   void search(worker& host, std::size_t id, std::uint32_t limit, Test wanted) noexcept;
   void fetch(worker& host, task_block& task) noexcept;
+  void give_shelf_away(nanoseconds time) noexcept;
   void lose_patience() noexcept;
   void switch_to(diversion* next) noexcept;
 
   worker& self_;
   spawned& target_;
   nanoseconds patient_until_ = now() + patience;
+  nanoseconds gave_at_ = patient_until_ - patience;
   nanoseconds gap_ = first_gap;
   bool admits_all_ = false;
 

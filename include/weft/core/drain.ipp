@@ -159,6 +159,20 @@ WEFT_COLD WEFT_INLINE void drain::look_around(bool in_queues) noexcept {
   }
 }
 
+/// Inside. At most once a tick, to the nearest worker that is idle or keeps up with its own tasks.
+WEFT_COLD WEFT_INLINE void drain::give_shelf_away(nanoseconds time) noexcept {
+  const nanoseconds tick = self_.home.tick_period();
+  if (!self_.home.settings.rescue || time - gave_at_ < tick) return;
+  gave_at_ = time;
+  for (const unsigned other : self_.neighbours) {
+    worker& helper = *self_.home.workers[other];
+    if (helper.group == no_group || (!helper.idle && time - helper.served_at > 2 * tick)) continue;
+    task_batch batch;
+    take_for(self_, helper, share::all, batch);
+    hand_over(self_, batch, helper);
+  }
+}
+
 WEFT_COLD WEFT_INLINE void drain::lose_patience() noexcept {
   patient_until_ = never;
   if (is_over()) return;
@@ -192,6 +206,7 @@ WEFT_COLD WEFT_INLINE const task_block* drain::run_one() noexcept {
       self_.current = self_.queue.pop();
       self_.budget.refill();
     }
+    give_shelf_away(time);
   }
   const task_block* task = self_.current;
   run_one_task(self_);
