@@ -1,3 +1,6 @@
+#include <pthread.h>
+
+#include <csignal>
 #include <memory>
 #include <random>
 #include <ranges>
@@ -281,6 +284,38 @@ TEST_CASE("the tasks of a worker that waits in a generator's destructor are resc
     EXPECT(returned);
   };
   weft::run(undisturbed(2), weft::run_on(0, consume));
+}
+
+TEST_CASE("the time for which a worker was stopped does not count against a generator") {
+  const auto child = run_in_child([] {
+    static flag continued;
+    std::signal(SIGUSR1, [](int /*number*/) {
+      std::this_thread::sleep_for(1100ms);
+      continued.set();
+    });
+    flag began;
+    flag dropping;
+    const auto stop = [&](pthread_t worker) {
+      began.set();
+      dropping.block();
+      std::this_thread::sleep_for(5ms);
+      ::pthread_kill(worker, SIGUSR1);
+      continued.block();
+      std::this_thread::sleep_for(5ms);
+    };
+    const auto linger = [&]() -> generator<int> {
+      co_await weft::blocking(stop, ::pthread_self());
+      co_yield 0;
+    };
+    weft::run(undisturbed(1), [&]() -> task<> {
+      auto items = linger();
+      co_await time_out(items);
+      co_await began.wait();
+      dropping.set();
+    });
+  });
+  CHECK(child.succeeded());
+  CHECK(child.errors.find("in the destructor") == std::string::npos);
 }
 
 TEST_CASE("a running generator may destroy itself") {

@@ -44,7 +44,7 @@ class drain final : public diversion {
   /// The steps of `wait`. This collects for other workers, and takes the wanted tasks that it sees.
   void look_around(bool in_queues) noexcept;
   /// Gives the task that had a turn, which may be gone, or null if none was ready.
-  const task_block* run_one() noexcept;
+  const task_block* run_one(nanoseconds time) noexcept;
   /// When `run_one` next has something to do of its own accord.
   nanoseconds due() const noexcept { return std::min(self_.next_deadline.get(), patient_until_); }
   bool is_over() const noexcept { return target_.done(); }
@@ -76,8 +76,9 @@ class drain final : public diversion {
 
   worker& self_;
   spawned& target_;
-  nanoseconds patient_until_ = now() + patience;
-  nanoseconds gave_at_ = patient_until_ - patience;
+  const nanoseconds began_ = now();
+  nanoseconds patient_until_ = began_ + patience;
+  nanoseconds gave_at_ = began_;
   nanoseconds gap_ = first_gap;
   bool admits_all_ = false;
 

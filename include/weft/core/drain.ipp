@@ -188,8 +188,7 @@ WEFT_COLD WEFT_INLINE void drain::lose_patience() noexcept {
              stderr);
 }
 
-WEFT_COLD WEFT_INLINE const task_block* drain::run_one() noexcept {
-  const nanoseconds time = now();
+WEFT_COLD WEFT_INLINE const task_block* drain::run_one(nanoseconds time) noexcept {
   if (time >= patient_until_) lose_patience();
   const bool admits = admits_all_ && !is_over();
   {
@@ -215,14 +214,14 @@ WEFT_COLD WEFT_INLINE const task_block* drain::run_one() noexcept {
 }
 
 WEFT_COLD WEFT_INLINE void drain::wait() noexcept {
-  nanoseconds time = now();
+  nanoseconds time = began_;
   nanoseconds searched_at = time;
   nanoseconds ran_at = time;
   for (backoff pace; !is_over();) {
-    const bool ran = run_one() != nullptr;
     // A long turn is progress, and a stopped process is nobody's fault.
     const nanoseconds before = std::exchange(time, now());
     if (time - before > last_gap) patient_until_ = after(patient_until_, time - before);
+    const bool ran = run_one(time) != nullptr;
     if (ran) {
       ran_at = time;
       pace = {};

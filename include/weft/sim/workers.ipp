@@ -99,7 +99,7 @@ WEFT_INLINE nanoseconds sim_workers::serve_drains(const drain& innermost) {
     nanoseconds due = never;
     for_each_drain([&](drain& each) { each.look_around(in_queues); });
     for_each_drain([&](drain& each) {
-      if (const task_block* task = each.run_one()) {
+      if (const task_block* task = each.run_one(now())) {
         yielders_.erase(task);
         ran = true;
       }
