@@ -17,7 +17,9 @@ namespace {
 class seed_variable {
  public:
   explicit seed_variable(const std::string& value) { ::setenv("WEFT_SEED", value.c_str(), 1); }
-  ~seed_variable() { ::setenv("WEFT_SEED", before_.c_str(), 1); }
+  ~seed_variable() {
+    before_.empty() ? ::unsetenv("WEFT_SEED") : ::setenv("WEFT_SEED", before_.c_str(), 1);
+  }
 
  private:
   std::string before_ = detail::environment_text("WEFT_SEED");
@@ -114,6 +116,35 @@ TEST_CASE("a generator's destructor lets other tasks run when its clean-up depen
   CHECK(child.succeeded());
   CHECK_THAT(child.errors, contains("other tasks now run inside that destructor"));
   CHECK((child.errors.find("deadlock while a running") == std::string::npos) == is_answered);
+}
+
+TEST_CASE("a generator may be dropped while it waits in the destructor of another") {
+  const auto run_once = [](std::chrono::milliseconds clean_up) -> task<> {
+    int ended = 0;
+    const auto tidy = [&]() -> task<> {
+      co_await sleep(clean_up);
+      ++ended;
+    };
+    const auto slow = [&]() -> generator<int> {
+      co_await finally(sleep(1h), tidy);
+      co_yield 0;
+    };
+    const auto middle = [&]() -> generator<int> {
+      auto inner = slow();
+      co_yield *co_await with_timeout(10ms, inner.next());
+    };
+    const auto start = clock::now();
+    {
+      auto outer = middle();
+      static_cast<void>(co_await attempt(with_timeout(15ms, outer.next())));
+    }
+    if (ended != 1 || clock::now() - start > clean_up + 100ms) throw std::runtime_error("late");
+  };
+  const auto child = weft_test::run_in_child([&] {
+    explore(30, [&] { return run_once(20ms); });
+    simulate({.workers = 1}, run_once, 1500ms);  // Beyond the destructor's patience.
+  });
+  CHECK(child.succeeded());
 }
 
 TEST_CASE("a worker's tasks move on while a generator's destructor keeps it busy") {

@@ -13,7 +13,8 @@
 // A worker that runs wanted tasks does not look stuck, so the drain also gives its shelf away.
 //
 // The wanted tasks may depend on some other, and nothing shows that. So after `patience` the drain
-// warns, and runs whatever nobody has taken from the shelf.
+// warns, and runs whatever nobody has taken from the shelf; but not if its caller is a generator,
+// which one of those might destroy, and could then not wait for.
 //
 // Rejected: running every task from the start, as a burst of drains would nest without bound, and
 // pinned tasks would interleave between awaits; a stack or a thread for each drain, for the second
@@ -48,6 +49,8 @@ class drain final : public diversion {
   /// When `run_one` next has something to do of its own accord.
   nanoseconds due() const noexcept { return std::min(self_.next_deadline.get(), patient_until_); }
   bool is_over() const noexcept { return target_.done(); }
+  /// Whether a driver is to keep the other workers' tasks off this stack, for the same reason.
+  bool wants_solitude() const noexcept { return buries_generator_ && patient_until_ != never; }
 
   WEFT_INLINE bool wants(worker& host, const task_block& task) const noexcept override;
   WEFT_INLINE bool take_cancelled(worker& host, task_block& task) noexcept override;
@@ -81,6 +84,7 @@ class drain final : public diversion {
   nanoseconds gave_at_ = began_;
   nanoseconds gap_ = first_gap;
   bool admits_all_ = false;
+  bool buries_generator_ = false;
 
   // What the caller's turn had.
   task_block* const successor_ = std::exchange(self_.successor, nullptr);

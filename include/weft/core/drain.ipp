@@ -43,6 +43,10 @@ WEFT_COLD WEFT_INLINE drain::drain(worker& self, spawned& target) noexcept
   outer = self.diverted;
   caller = self.current;
   group = running_group(self);
+  const task_block* root = root_of(caller);
+  self.home.for_each_root(root_kind::steps, [&](const family& steps) {
+    if (root != nullptr && root->parent == &steps) buries_generator_ = true;
+  });
   if (outer == nullptr) {
     if (!self.queue.empty()) ++self.shelved;
     self.queue.move_to(self.shelf[group]);
@@ -146,7 +150,9 @@ WEFT_COLD WEFT_INLINE void drain::look_around(bool in_queues) noexcept {
   const bool driven = static_cast<bool>(self_.home.drain_driver);
   for (const auto& each : self_.home.workers) {
     worker& host = *each;
-    if (host.idle && (host.lock.peek() & worker_lock::mail) == 0 && !host.io->has_work()) continue;
+    const bool has_news = (host.lock.peek() & worker_lock::mail) != 0 || host.io->has_work() ||
+                          host.next_deadline <= now();
+    if (host.idle && !has_news) continue;
     const visit inside(host, &self_);
     if (driven || (host.lock.peek() & worker_lock::asleep) == 0) collect(host, now());
     const auto wanted = [&](const task_block& task) {
@@ -178,12 +184,12 @@ WEFT_COLD WEFT_INLINE void drain::lose_patience() noexcept {
   if (is_over()) return;
   unsigned depth = 1;
   for (const diversion* below = outer; below != nullptr; below = below->outer) ++depth;
-  admits_all_ = depth < deepest;
+  admits_all_ = depth < deepest && !buries_generator_;
   std::fputs(format("weft: {} has held worker {} for a second in the destructor of a running "
                     "generator; {}. Await the generator's close() first\n",
                     {caller != nullptr ? describe_task(*caller) : "a task", self_.index,
                      admits_all_ ? "other tasks now run inside that destructor"
-                                 : "too many are nested for other tasks to run, so it may hang"})
+                                 : "other tasks cannot run inside this one, so it may hang"})
                  .c_str(),
              stderr);
 }

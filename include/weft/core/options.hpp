@@ -48,7 +48,7 @@ class worker_count {
 struct unhandled_error {
   std::exception_ptr error;
   std::string task;  ///< The task's name and its latest await.
-  /// True if its scope has thrown another task's error instead, so the failure itself is known.
+  /// True if another error was thrown instead, by its scope or by a generator's `next()`.
   bool superseded = false;
 
   operator std::exception_ptr() const noexcept { return error; }

@@ -82,14 +82,17 @@ WEFT_INLINE simulation::halt simulation::advance(const std::function<bool()>& is
     const nanoseconds drains_due = draining != nullptr ? workers_.serve_drains(*draining) : never;
     if (draining != nullptr && is_over()) break;
 
+    const bool held = draining != nullptr && draining->wants_solitude();
+    const bool may_step = workers_.any_ready() && !held;
     constexpr std::uint32_t call_odds = 8;
     const std::size_t queued = calls.pending();
-    if (queued > 0 && (!workers_.any_ready() || blocking_dice_.one_in(call_odds))) {
+    if (queued > 0 && (!may_step || blocking_dice_.one_in(call_odds))) {
       calls.run_queued(blocking_dice_.below(queued));
-    } else if (workers_.any_ready()) {
+    } else if (may_step) {
       workers_.step();
     } else if (const nanoseconds next =
-                   std::min({workers_.next_due(), wire().next_due(), drains_due});
+                   std::min({held ? workers_.next_timer() : workers_.next_due(), wire().next_due(),
+                             drains_due});
                next != never) {
       clock_.jump_to(std::min({next, watch.due(), after(limit, 1)}));
     } else {

@@ -45,6 +45,9 @@ class sim_workers : immovable {
   bool set_aside(const worker& self);
   void go_on(const worker& self);
 
+  /// The earliest deadline of any worker's timers, whether or not that worker is being stepped.
+  nanoseconds next_timer() const noexcept;
+
   /// Runs what all drains want, until `innermost` is over. Gives the time to call it again by.
   nanoseconds serve_drains(const drain& innermost);
 

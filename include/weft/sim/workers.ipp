@@ -82,6 +82,12 @@ WEFT_INLINE void sim_workers::go_on(const worker& self) {
   ready_.push_back(self.index);
 }
 
+WEFT_INLINE nanoseconds sim_workers::next_timer() const noexcept {
+  nanoseconds earliest = never;
+  for (const auto& each : pool_->workers) earliest = std::min(earliest, each->next_deadline.get());
+  return earliest;
+}
+
 // A drain goes as far as it can before any other task has a turn. That task would run on top of it,
 // as there is one stack, and so could never wait for it.
 WEFT_INLINE nanoseconds sim_workers::serve_drains(const drain& innermost) {

@@ -13,7 +13,7 @@ namespace weft::detail {
 /// counted; the count is intrusive because a task block has one word to spare.
 class error_sink : immovable {
  public:
-  /// `superseded` means that another error of the same scope was thrown in its place.
+  /// `superseded` means that another error was thrown in its place.
   using handler = std::function<void(std::string task, std::exception_ptr, bool superseded)>;
 
   struct releaser {
