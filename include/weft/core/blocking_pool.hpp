@@ -5,6 +5,9 @@
 // A call goes to the thread that became idle last, so that under a light load the others stay idle
 // long enough to exit. A thread that exits joins the one that exited before it, and the destructor
 // joins the rest.
+//
+// To wake a thread costs several times as much as a short call. So one that has answered spins for
+// a moment, as long as that keeps catching the task's next call.
 
 #include <atomic>
 #include <condition_variable>
@@ -15,6 +18,7 @@
 #include <thread>
 #include <vector>
 #include <weft/detail/base/list.hpp>
+#include <weft/detail/base/published.hpp>
 #include <weft/detail/base/time.hpp>
 #include <weft/detail/sched/wait.hpp>
 
@@ -81,16 +85,21 @@ class blocking_pool : immovable {
   struct runner {
     std::thread thread;
     std::condition_variable called;
-    bool idle = false;
+    published<bool> idle;  // Its own thread also reads it without the lock.
+    int naps_due = 0;      // Before it next tries to `linger`.
     runner* next = nullptr;
     runner* previous = nullptr;
   };
   using runner_place = std::list<runner>::iterator;
   using hold = std::unique_lock<std::mutex>;
 
+  /// A spin in vain costs about as much as one sleep, so it is rare until one succeeds.
+  static constexpr int naps_after_vain_spin = 32;
+
   int start_thread() noexcept;
   void serve(runner_place self) noexcept;
   void execute(hold& held, blocking_job& job, runner* self) noexcept;
+  void linger(hold& released, runner& self) noexcept;
   void rest(runner& self) noexcept;
   bool rouse_one() noexcept;
 

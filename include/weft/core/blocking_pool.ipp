@@ -130,7 +130,19 @@ WEFT_INLINE void blocking_pool::execute(hold& held, blocking_job& job, runner* s
   } else {
     delete &job;
   }
-  held.lock();
+  if (self != nullptr && self->idle && cpus_.size() != 1) linger(held, *self);
+  if (!held) held.lock();
+}
+
+WEFT_INLINE void blocking_pool::linger(hold& released, runner& self) noexcept {
+  if (self.naps_due > 0) {
+    --self.naps_due;
+    return;
+  }
+  // Its caller still has the lock, and to wait for that would be a sleep after all.
+  for (backoff wait; !wait.tired(); wait.pause())
+    if (!self.idle && released.try_lock()) return;
+  self.naps_due = naps_after_vain_spin;
 }
 
 WEFT_INLINE void blocking_pool::rest(runner& self) noexcept {
