@@ -16,8 +16,9 @@ using weft::detail::frame_depot;
 TEST_CASE("a cached piece is large and aligned enough for every size that it is reused for") {
   frame_depot depot;
   frame_cache cache(depot);
-  for (std::size_t size = 1; size < 140'000; ++size) {
-    if (size > 4200 && size % 128 > 1) continue;  // Larger sizes change bin only at these.
+  for (std::size_t size = 1; size < 20'000'000; ++size) {
+    // Larger sizes change bin only within a cache line of a multiple of 128, or of 16,384.
+    if (size > 4200 && size % 128 == 2) size += size > 140'000 ? 16'320 - size % 16'384 : 64;
     void* piece = frame_cache::allocate(&cache, size);
     const std::size_t room = ::malloc_usable_size(piece);
     const auto address = reinterpret_cast<std::uintptr_t>(piece);
@@ -65,12 +66,56 @@ TEST_CASE("what overflows one thread's cache reaches another's, and only so much
   for (std::size_t left = in_cache; left > 0; --left)
     reused.push_back(frame_cache::allocate(&freeing, size));
   weft::detail::frame_stack rest;
-  depot.withdraw(bin, rest, 1);
-  CHECK(rest.empty());
+  CHECK(depot.withdraw(bin, rest, 0) == nullptr);
   std::ranges::sort(pieces);
   std::ranges::sort(reused);
   CHECK(reused == pieces);
   for (void* piece : reused) frame_cache::deallocate(nullptr, piece, size);
+}
+
+namespace {
+
+/// Allocates `count` pieces and frees them all. Gives how many of them the depot then holds.
+std::size_t burst(frame_depot& depot, frame_cache& cache, std::size_t size, std::size_t count) {
+  std::vector<void*> pieces(count);
+  for (void*& piece : pieces) piece = frame_cache::allocate(&cache, size);
+  for (void* piece : pieces) frame_cache::deallocate(&cache, piece, size);
+  return depot.count(weft::detail::frame_sizes::index_of(size));
+}
+
+}  // namespace
+
+TEST_CASE("bursts that come again are kept, until they stop or the pool sleeps") {
+  using namespace weft::detail;
+  const auto [size, count] = GENERATE(std::pair<std::size_t, std::size_t>(120, 40'000),
+                                      std::pair<std::size_t, std::size_t>(1 << 20, 20));
+  const bool sleeps = GENERATE(false, true);
+  frame_depot depot;
+  frame_cache cache(depot);
+  const std::size_t usual = burst(depot, cache, size, count);
+  CHECK(usual * size <= tuning::depot_bytes / 2);
+
+  nanoseconds time = second;
+  std::size_t kept = 0;
+  for (int round = 0; round < 8; ++round) {
+    kept = burst(depot, cache, size, count);
+    depot.shed(time += tuning::burst_memory);
+  }
+  CHECK((kept <= count && (count - kept) * size <= tuning::cached_bytes_per_size));
+  CHECK(depot.count(frame_sizes::index_of(size)) == kept);
+
+  while (depot.shed(sleeps ? never : time + tuning::burst_memory)) {
+  }
+  CHECK(depot.count(frame_sizes::index_of(size)) == usual);
+}
+
+TEST_CASE("frames that only ever come in earn a depot no room") {
+  namespace tuning = weft::detail::tuning;
+  frame_depot depot;
+  frame_cache cache(depot);
+  for (int count = 0; count < 100'000; ++count)
+    frame_cache::deallocate(&cache, frame_cache::allocate(nullptr, 120), 120);
+  CHECK(depot.count(weft::detail::frame_sizes::index_of(120)) == tuning::depot_pieces);
 }
 
 TEST_CASE("threads that share a depot never get the same piece at once") {
@@ -79,13 +124,14 @@ TEST_CASE("threads that share a depot never get the same piece at once") {
   std::atomic<int> clashes = 0;
   const auto churn = [&](int mark) {
     frame_cache cache(depot);
-    std::vector<void*> pieces(400);
+    std::vector<void*> pieces(800);
     for (int round = 0; round < 200; ++round) {
       for (void*& piece : pieces) ::new (piece = frame_cache::allocate(&cache, size)) int(mark);
       for (void* piece : pieces) {
         if (*static_cast<int*>(piece) != mark) ++clashes;
         frame_cache::deallocate(&cache, piece, size);
       }
+      if (round % 16 == mark) depot.shed(weft::detail::never);
     }
   };
   std::thread other(churn, 1);

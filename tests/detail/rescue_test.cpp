@@ -150,6 +150,54 @@ TEST_CASE("a rescue takes at most three ticks, and leaves confined tasks alone")
   CHECK(turns[3] == 0);
 }
 
+TEST_CASE("a burst of spawns keeps its trifles, but strands neither a timer nor them for long") {
+  constexpr int count = 40'000;  // To move them would take 10 ms.
+  int ran = 0;
+  long turns = 0;
+  flag timer_fired;
+  stepped_pool pool(2);
+  pool.spawn_on(0, {.worker = 0}, keep_yielding(turns));
+  pool.spawn_on(0, {}, [&]() -> task<> {
+    co_await weft::sleep(6ms);
+    timer_fired.set();
+  });
+  pool.run_for(5ms);
+  const std::uint64_t received = pool.worker(1).received;
+
+  pool.set_stuck(0, true);
+  pool.set_pace(1, 100ns);
+  for (int index = 0; index < count; ++index) {
+    pool.spawn_on(0, {}, [&]() -> task<> {
+      ++ran;
+      co_return;
+    });
+  }
+  pool.run_for(2500us);
+  CHECK(timer_fired);
+  pool.run_for(6ms);
+  CHECK((ran > 0 && pool.worker(1).received - received < count / 10));
+  pool.run_for(10ms);
+  CHECK(ran == count);
+}
+
+TEST_CASE("a burst of spawns that are worth moving keeps an idle worker busy") {
+  int ran = 0;
+  long turns = 0;
+  stepped_pool pool(2);
+  pool.spawn_on(0, {.worker = 0}, keep_yielding(turns));
+  pool.run_for(5ms);
+  pool.set_stuck(0, true);
+  pool.set_pace(1, 1us);
+  for (int index = 0; index < 40'000; ++index) {
+    pool.spawn_on(0, {}, [&]() -> task<> {
+      ++ran;
+      co_return;
+    });
+  }
+  pool.run_for(6ms);
+  CHECK(ran > 4'000);
+}
+
 TEST_CASE("after a rescue a second worker wakes with each burst, until it has been of no use") {
   stepped_pool pool(2);
   const auto burst = [&](bool strands_a_task) {

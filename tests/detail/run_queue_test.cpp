@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <random>
+#include <span>
 #include <vector>
 #include <weft/detail/sched/family.hpp>
 #include <weft/detail/sched/run_queue.hpp>
@@ -120,6 +121,38 @@ TEST_CASE("a run queue orders and gives up its tasks as its model does") {
              queue->empty() == (model.line.empty() && model.forks.empty())));
     if (std::ranges::any_of(model.forks, is_mobile)) REQUIRE(queue->fork_offer() != 0);
     if (model.forks.empty()) REQUIRE(queue->fork_offer() == 0);
+  }
+}
+
+TEST_CASE("a line that is set aside comes back whole, behind what was kept and added") {
+  std::mt19937_64 random(weft_test::seed());
+  for (int trial = 0; trial < 2'000; ++trial) {
+    std::array<inert_task, 8> all;
+    const std::size_t length = random() % all.size();
+    const auto limit = static_cast<std::uint32_t>(random() % 9);
+    const auto unstarted = static_cast<std::uint32_t>(random() % 4);
+    run_queue queue;
+    tasks expected;
+    tasks rest;
+    std::uint32_t new_ones = 0;
+    for (inert_task& task : std::span(all).first(length)) {
+      task.mobile = random() % 3 != 0;
+      task.resume = random() % 2 == 0 ? resumption::start : resumption::frame;
+      queue.push(task);
+      const bool kept = rest.empty() && expected.size() < limit && new_ones < unstarted;
+      (kept ? expected : rest).push_back(&task);
+      new_ones += task.resume == resumption::start ? 1 : 0;
+    }
+
+    run_queue aside;
+    queue.set_aside(limit, unstarted, aside);
+    REQUIRE(queue.length() == expected.size());
+    if (random() % 2 == 0) queue.push(*expected.emplace_back(&all.back()));
+    queue.take_back(aside);
+    expected.insert(expected.end(), rest.begin(), rest.end());
+    REQUIRE(queue.mobile() == std::ranges::count_if(expected, is_mobile));
+    for (const task_block* task : expected) REQUIRE(queue.pop() == task);
+    REQUIRE(queue.empty());
   }
 }
 

@@ -65,8 +65,8 @@ TEST_CASE("a thief takes half from the nearest worker that has some to spare") {
   pool.round();
 
   weft::detail::thief hunt(pool.worker(0));
-  CHECK(!hunt.look());  // Work moves only once it has waited.
-  CHECK(hunt.look());
+  CHECK(!hunt.look(now()));  // Work moves only once it has waited.
+  CHECK(hunt.look(now()));
   CHECK((pool.worker(0).queue.length() == 4 && pool.worker(3).queue.length() == 4));
   weft::detail::alert(pool.worker(0));
 }

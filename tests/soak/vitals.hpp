@@ -23,11 +23,8 @@ inline task<> empty_frame_cache() {
   std::destroy_at(&self.frames);
   std::construct_at(&self.frames, self.home.depot);
   for (std::size_t bin = 0; bin < weft::detail::frame_sizes::bins; ++bin) {
-    for (bool more = true; more;) {
-      weft::detail::frame_stack drained;
-      self.home.depot.withdraw(bin, drained, weft::detail::tuning::depot_batch);
-      more = !drained.empty();
-    }
+    weft::detail::frame_stack no_bin;
+    while (void* piece = self.home.depot.withdraw(bin, no_bin, 0)) ::operator delete(piece);
   }
   co_return;
 }

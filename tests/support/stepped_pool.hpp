@@ -54,6 +54,11 @@ class stepped_pool : weft::detail::immovable {
   /// A stuck worker stays in the task that it is about to run.
   void set_stuck(unsigned index, bool stuck) { states_[index].stuck = stuck; }
 
+  /// Makes a worker's turns that short. It then takes as many as fit in each round.
+  void set_pace(unsigned index, std::chrono::nanoseconds turn) {
+    states_[index].pace = turn.count();
+  }
+
   weft::group make_group(std::string name, double weight, std::vector<bool> allowed = {}) {
     return weft::group(pool_->groups.add(*pool_, std::move(name), weight, std::move(allowed)));
   }
@@ -74,13 +79,15 @@ class stepped_pool : weft::detail::immovable {
   }
 
   void round() {
+    const nanoseconds start = time_;
     for (unsigned index = 0; index < states_.size(); ++index) {
       if (states_[index].stuck) continue;
       weft::detail::set_current_worker(&worker(index));
-      step(worker(index), states_[index].asleep_until);
+      for (time_ = start; time_ < start + turn_time; time_ += states_[index].pace)
+        step(worker(index), states_[index].asleep_until);
     }
     weft::detail::set_current_worker(nullptr);
-    time_ += turn_time;
+    time_ = start + turn_time;
     if (pool_->watch.due() <= time_) pool_->watch.tick();
   }
 
@@ -88,6 +95,7 @@ class stepped_pool : weft::detail::immovable {
   struct state {
     std::optional<nanoseconds> asleep_until;
     bool stuck = false;
+    nanoseconds pace = turn_time;
   };
 
   static bool has_mail(const weft::detail::worker& self) {
@@ -111,7 +119,8 @@ class stepped_pool : weft::detail::immovable {
     if (run_one_task(self)) return;
     begin_idle(self);
     thief hunt(self);
-    if (!hunt.look() && !(hunt.has_prospect() && hunt.look())) asleep_until = lie_down(self);
+    if (!hunt.look(now()) && !(hunt.has_prospect() && hunt.look(now())))
+      asleep_until = lie_down(self);
     if (asleep_until) return;
     end_idle(self);
     run_one_task(self);  // At once, or the next thief would take it.

@@ -13,7 +13,7 @@ namespace weft::detail::frame_sizes {
 // Above them there are eight sizes to each doubling.
 inline constexpr std::size_t small_bins = 65;
 inline constexpr std::size_t largest_small = 1024;
-inline constexpr std::size_t doublings = 7;
+inline constexpr std::size_t doublings = 14;
 inline constexpr std::size_t bins = small_bins + doublings * 8;
 // A stolen frame ends up in the thief's cache, and must then share no cache line with its
 // neighbours in memory. For the smallest frames that would cost too much of it.

@@ -54,7 +54,7 @@ WEFT_INLINE bool search(worker& self) noexcept {
     if (time >= self.next_deadline) return true;
     if (time < deaf_until && (partner == nullptr || !partner->idle)) continue;
     if (time >= next_look) {
-      if (hunt.look() || (spin && self.io->has_work())) return true;
+      if (hunt.look(time) || (spin && self.io->has_work())) return true;
       if (spin && is_early(self, time)) end = time + tuning::search_time;
       // Work that a look has found gets the second look that may steal it.
       if (time >= end && (!hunt.has_prospect() || std::exchange(overtime, true))) return false;
@@ -68,6 +68,7 @@ WEFT_INLINE bool search(worker& self) noexcept {
 }
 
 WEFT_INLINE void begin_idle(worker& self) noexcept {
+  end_spell(self);
   self.idle = true;
   self.lock.fence();
 }
@@ -121,6 +122,7 @@ WEFT_INLINE void get_up(worker& self) noexcept {
 WEFT_INLINE void end_idle(worker& self) noexcept {
   self.served_at = now();
   self.idle = false;
+  begin_spell(self);
 }
 
 WEFT_INLINE nanoseconds sleep_span(worker& self, nanoseconds deadline) noexcept {
@@ -131,11 +133,19 @@ WEFT_INLINE nanoseconds sleep_span(worker& self, nanoseconds deadline) noexcept 
   return std::max<nanoseconds>(deadline - now(), flood ? tuning::flood_nap : 0);
 }
 
+/// The last worker to lie down frees what the depot has kept for bursts, until there is work.
+WEFT_INLINE void shed_frames(worker& self, nanoseconds deadline) noexcept {
+  while (self.home.awake.load(std::memory_order_relaxed) == 0 && self.home.depot.shed(never))
+    if ((self.lock.peek() & worker_lock::mail) != 0 || self.io->has_work() || now() >= deadline)
+      return;
+}
+
 WEFT_INLINE bool idle(worker& self) noexcept {
   if (self.home.stopping.load(std::memory_order_acquire)) return false;
   begin_idle(self);
   if (!search(self)) {
     if (const auto deadline = lie_down(self)) {
+      shed_frames(self, *deadline);
       self.io->wait(sleep_span(self, *deadline));
       get_up(self);
     }

@@ -197,6 +197,28 @@ class run_queue : immovable {
     return chosen;
   }
 
+  /// Moves the line to `aside`, which is empty, but for the tasks at its front: up to `limit`, of
+  /// which `unstarted` may be new. It takes no time for those that it moves.
+  void set_aside(std::uint32_t limit, std::uint32_t unstarted, run_queue& aside) noexcept {
+    task_block** link = &first_;
+    std::uint64_t kept = 0;
+    for (; link != end_ && limit > 0 && unstarted > 0; --limit, link = &(*link)->next) {
+      kept += count_of(**link);
+      if ((*link)->resume == resumption::start) --unstarted;
+    }
+    if (link == end_) return;
+    aside.first_ = std::exchange(*link, nullptr);
+    aside.end_ = std::exchange(end_, link);
+    aside.counts_ = std::exchange(counts_, kept) - kept;
+  }
+
+  /// Appends what `set_aside` has moved.
+  void take_back(run_queue& aside) noexcept {
+    if (aside.first_ == nullptr) return;
+    *std::exchange(end_, aside.end_) = aside.first_;
+    counts_ += aside.counts_;
+  }
+
   /// Hands everything to an empty queue.
   void move_to(run_queue& other) noexcept {
     other.first_ = std::exchange(first_, nullptr);

@@ -75,6 +75,7 @@ WEFT_INLINE void review_reprieve(worker& self) noexcept {
   const nanoseconds time = now();
   const nanoseconds busy = time - self.served_at;
   self.served_at = time;
+  self.spawned_when_served = self.counters.spawned;
   self.counters.busy_time += static_cast<std::uint64_t>(busy);
   self.serve_at_turn = self.turns + (self.home.settings.scatter ? 1 : tuning::turns_per_service);
   if (self.slice_turn != self.turns) {

@@ -12,6 +12,10 @@
 // or nearly so (`talkative`) while their tasks keep waking each other, which a stream does not.
 // Then a woken task follows its waker, which gathers partners on one core again. If they prove slow
 // enough there to be stolen, the thief holds on to them, for longer each time.
+//
+// A task that ends at once costs several times more to move than to run. A worker that has been
+// given many such `trifles` abstains from lines for a while, so that they take a small part of the
+// time. Forks and rescues are not affected.
 
 #include <cstddef>
 #include <cstdint>
@@ -40,7 +44,7 @@ class thief {
 
   /// The owner, outside. Looks at a few workers; true if it stole. Calls should be `steal_delay`
   /// apart.
-  bool look() noexcept;
+  bool look(nanoseconds time) noexcept;
 
   /// Whether the last look saw work that the next may steal.
   bool has_prospect() const noexcept { return prospect_ != nullptr; }
@@ -60,6 +64,11 @@ void share_work(worker& self, nanoseconds time, nanoseconds busy) noexcept;
 /// Under `host`'s lock: sends a task that another worker has just woken to that worker,
 /// if it belongs there.
 bool follow_waker(worker& host, const wait& waiter, nanoseconds time) noexcept;
+
+/// The owner, as it leaves idleness and as it runs out of tasks again: they judge what it was
+/// given.
+void begin_spell(worker& self) noexcept;
+void end_spell(worker& self) noexcept;
 
 /// The owner, after a long sleep: what it knew of its tasks no longer holds.
 void forget_habits(worker& self) noexcept;

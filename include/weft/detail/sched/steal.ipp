@@ -61,13 +61,13 @@ WEFT_INLINE bool has_spare_work(const worker& host) noexcept {
   return std::any_of(host.shelf.data(), host.shelf.data() + host.home.groups.size(), offers_work);
 }
 
-WEFT_INLINE bool thief::look() noexcept {
+WEFT_INLINE bool thief::look(nanoseconds time) noexcept {
   if (self_.invited_by.load(std::memory_order_relaxed) != nullptr &&
       steal_from(*self_.invited_by.exchange(nullptr, std::memory_order_relaxed)))
     return true;
 
-  const auto line_is_offered = [](const worker& victim) {
-    return !victim.chatty && (victim.queue.mobile() > 0 || victim.shelved > 0);
+  const auto line_is_offered = [abstains = time < self_.abstains_until](const worker& victim) {
+    return !abstains && !victim.chatty && (victim.queue.mobile() > 0 || victim.shelved > 0);
   };
   if (worker* victim = std::exchange(prospect_, nullptr)) {
     const bool fork_waited = prospect_fork_ != 0 && victim->queue.fork_offer() == prospect_fork_;
@@ -115,11 +115,12 @@ WEFT_INLINE bool thief::steal_from(worker& victim) noexcept {
 }
 
 /// The nearest idle worker that may run some of what waits on `self`.
-WEFT_INLINE worker* idle_taker(worker& self) noexcept {
+WEFT_INLINE worker* idle_taker(worker& self, nanoseconds time) noexcept {
   const group_table& groups = self.home.groups;
   for (const unsigned index : self.neighbours) {
     worker& other = *self.home.workers[index];
     if (!other.idle || (other.lock.peek() & worker_lock::mail) != 0) continue;
+    if (time < other.abstains_until && self.queue.fork_offer() == 0) continue;
     for (std::size_t id = 0; id < groups.size(); ++id)
       if (groups[id].allows(other) && offers_work(queue_of(self, id))) return &other;
   }
@@ -130,11 +131,32 @@ WEFT_INLINE bool is_gathering(const worker& host, nanoseconds time) noexcept {
   return time < host.gathers_until.load(std::memory_order_relaxed);
 }
 
+WEFT_INLINE std::uint64_t spawned_ends(const worker& self) noexcept {
+  return self.counters.quiet_ends + self.loud_ends;
+}
+
+WEFT_INLINE void begin_spell(worker& self) noexcept {
+  self.spell_start = self.served_at;
+  self.spell_ends = spawned_ends(self);
+}
+
+WEFT_INLINE void end_spell(worker& self) noexcept {
+  const std::uint64_t received = self.received.load(std::memory_order_relaxed);
+  const std::uint64_t given = received - std::exchange(self.spell_received, received);
+  const std::uint64_t ended = std::min(given, spawned_ends(self) - self.spell_ends);
+  const nanoseconds spent = self.served_at - self.spell_start;
+  if (ended < tuning::trifle_sample ||
+      spent >= static_cast<nanoseconds>(ended) * tuning::trifle_time)
+    return;
+  const nanoseconds span = std::min(spent * tuning::trifle_abstinence, tuning::longest_abstinence);
+  self.abstains_until = std::max<nanoseconds>(self.abstains_until, self.served_at + span);
+}
+
 WEFT_INLINE void judge_chattiness(worker& self, nanoseconds time, nanoseconds busy) noexcept {
   constexpr std::uint32_t sample = 64;
   const bool gathering = is_gathering(self, time);
   self.talk_time += busy;
-  const std::uint64_t ends = (self.counters.quiet_ends + self.loud_ends) / tuning::ends_per_talk;
+  const std::uint64_t ends = spawned_ends(self) / tuning::ends_per_talk;
   self.budget.add_talk(static_cast<std::uint32_t>(ends - std::exchange(self.ends_heard, ends)));
   const std::uint32_t talk = self.budget.talk();
   if (!gathering && talk < sample && self.talk_time < sample * tuning::talkative_interval) return;
@@ -172,7 +194,7 @@ WEFT_INLINE void try_splitting(worker& self, nanoseconds time) noexcept {
   if (self.trial_at == never) self.trial_at = time + self.home.trial_interval;
   if (time < self.trial_at) return;
   self.trial_at = never;
-  worker* taker = idle_taker(self);
+  worker* taker = idle_taker(self, time);
   if (taker == nullptr) return;
   self.home.trial_interval = std::min(self.home.trial_interval * 4, tuning::last_trial);
   taker->gathers_until.store(time + tuning::gather_time, std::memory_order_relaxed);
@@ -209,7 +231,7 @@ WEFT_INLINE void share_work(worker& self, nanoseconds time, nanoseconds busy) no
     self.backlog_since = time;
   } else if (time - self.backlog_since >= tuning::invite_delay && self.home.has_sleepers()) {
     self.backlog_since = time;
-    if (worker* taker = idle_taker(self)) {
+    if (worker* taker = idle_taker(self, time)) {
       taker->invited_by.store(&self, std::memory_order_relaxed);
       alert(*taker);
     }

@@ -32,10 +32,18 @@ inline constexpr std::uint32_t send_batch = 8;
 
 /// The frame cache's cap for each size: room for bursts of some thousand tasks.
 inline constexpr std::size_t cached_bytes_per_size = std::size_t{512} * 1024;
-/// The cap of a pool's depot. So that a size in disuse cannot fill it, each has at most half of it,
-/// and at most this many pieces.
+/// The usual cap of a pool's depot. So that a size in disuse cannot fill it, each has at most half
+/// of it, and at most this many pieces.
 inline constexpr std::size_t depot_bytes = std::size_t{4} * 1024 * 1024;
 inline constexpr std::size_t depot_pieces = 8192;
+/// Its caps while bursts follow each other. More pieces would fit no CPU cache, and `malloc` then
+/// does better, as it puts them in order.
+inline constexpr std::size_t burst_bytes = std::size_t{256} * 1024 * 1024;
+inline constexpr std::size_t burst_pieces = 131072;
+/// Room that no burst has needed for once or twice this long is taken back.
+inline constexpr nanoseconds burst_memory = 500 * millisecond;
+/// About the most that is freed at once, which takes some 50 us.
+inline constexpr std::size_t shed_bytes = std::size_t{256} * 1024;
 /// How many pieces go in or out for one use of its lock.
 inline constexpr std::size_t depot_batch = 64;
 
@@ -62,6 +70,14 @@ inline constexpr std::size_t looks_per_lap = search_time / steal_delay / 2;
 inline constexpr std::uint32_t steal_limit = 256;
 /// A backlog must last this long before a sleeper is woken for it, as waking takes as long.
 inline constexpr nanoseconds invite_delay = 30 * microsecond;
+
+/// Tasks that came from another worker and ended in less time than this each, cache misses
+/// included, would have ended sooner there. It takes this many of them to tell.
+inline constexpr nanoseconds trifle_time = 400;
+inline constexpr std::uint64_t trifle_sample = 32;
+/// Their taker then leaves lines alone for this many times as long as they took, up to a limit.
+inline constexpr int trifle_abstinence = 32;
+inline constexpr nanoseconds longest_abstinence = 2 * millisecond;
 
 /// Tasks that hand something over more often than this lose by being on two cores.
 inline constexpr nanoseconds chatty_interval = 400;
@@ -100,6 +116,10 @@ inline constexpr nanoseconds escort_horizon = 100 * millisecond;
 /// How long it waits for that timer's worker: one halted CPU can take far longer to wake than
 /// another.
 inline constexpr nanoseconds escort_patience = 200 * microsecond;
+/// What it costs to run a new task on another core. A burst of spawns may hold its worker for that
+/// long for each, until it counts as a stall.
+inline constexpr nanoseconds move_time = 250;
+inline constexpr nanoseconds longest_burst = 100 * millisecond;
 /// The most tasks that one rescue moves.
 inline constexpr std::uint32_t rescue_limit = 8192;
 /// After a shorter sleep the watcher's timer is left running, which saves two system calls.

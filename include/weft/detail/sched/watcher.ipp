@@ -99,6 +99,7 @@ WEFT_INLINE void watcher::tick() noexcept {
   nanoseconds next = never;
   for (const auto& each : pool_.workers) next = std::min(next, inspect(*each, time));
   if (pool_.observed_by) pool_.observed_by->tick(time);
+  pool_.depot.shed(time);
 
   const std::lock_guard lock(mutex_);
   if (due_ <= time) due_ = never;  // The observer's tick has no successor.
@@ -120,6 +121,13 @@ WEFT_INLINE bool is_moving(const worker& suspect) noexcept {
   for (backoff wait; !wait.tired(); wait.pause())
     if (suspect.turns >= cleared_at) return true;
   return false;
+}
+
+/// Whether a worker has been held for less time than it would take to move what it has spawned.
+WEFT_INLINE bool is_in_burst(const worker& suspect, nanoseconds time) noexcept {
+  const auto spawns =
+      static_cast<std::int64_t>(suspect.counters.spawned - suspect.spawned_when_served);
+  return time - suspect.served_at < std::min(spawns * tuning::move_time, tuning::longest_burst);
 }
 
 WEFT_INLINE void watcher::evict_io(worker& victim) noexcept {
@@ -175,6 +183,9 @@ WEFT_INLINE nanoseconds watcher::inspect(worker& suspect, nanoseconds time) noex
 WEFT_INLINE void watcher::rescue(worker& victim, bool stuck, nanoseconds time) noexcept {
   if (victim.lock.claim(false)) ++victim.counters.seizures;
   if (victim.current.get() != nullptr) {  // Otherwise it is not in a task, and may be asleep.
+    run_queue burst;
+    if (is_in_burst(victim, time))
+      victim.queue.set_aside(tuning::rescue_limit, tuning::trifle_sample, burst);
     collect(victim, now());
     std::uint32_t idlers = 0;
     for (const unsigned other : victim.neighbours) idlers += pool_.workers[other]->idle ? 1U : 0U;
@@ -192,6 +203,7 @@ WEFT_INLINE void watcher::rescue(worker& victim, bool stuck, nanoseconds time) n
         hand_over(victim, batch, helper);
       }
     }
+    victim.queue.take_back(burst);
     if (moved) {
       ++victim.counters.rescues;
       pool_.escorts = tuning::escorts;
