@@ -5,6 +5,7 @@ suites += {
     'heap_test.cpp',
     'idling_test.cpp',
     'list_test.cpp',
+    'present_test.cpp',
     'reactor_test.cpp',
     'rescue_test.cpp',
     'ring_buffer_test.cpp',

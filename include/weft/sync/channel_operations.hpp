@@ -12,6 +12,7 @@
 #include <type_traits>
 #include <utility>
 #include <weft/core/selectable.hpp>
+#include <weft/detail/base/present.hpp>
 #include <weft/detail/base/slot.hpp>
 #include <weft/sync/channel_state.hpp>
 
@@ -162,7 +163,7 @@ class receive_operation : public list_operation<receive_operation<T>> {
 
   WEFT_HOT std::optional<T> value() {
     if (!received_) return std::nullopt;
-    return std::optional<T>(std::in_place, std::move(*received_));
+    return present(std::move(*received_));
   }
 
  protected:
