@@ -145,6 +145,19 @@ class nested : public nursery {
     return false;
   }
 
+  /// In place of `start`, as `all_of::call_children`, for a wrapper that has an `alarm`.
+  WEFT_HOT bool call_child(worker& self, timer& alarm) noexcept {
+    task_block& parent = *task;
+    open(self, 0);
+    adopt(self, child_);
+    if (descend(self, parent, &alarm, child_)) [[likely]]
+      return child_.call(self) && pass_on<true>(self, *children_, parent, &alarm);
+    run_next(self, child_);
+    ++self.counters.spawned;
+    self.next_step = step::park_timed;
+    return false;
+  }
+
   WEFT_HOT result_of<Bound> value() {
     rethrow();
     return child_.take();
@@ -153,6 +166,12 @@ class nested : public nursery {
  protected:
   child<Bound> child_;
 };
+
+/// Whether an operation only runs its work. One that derives from `nested` has a start of its own.
+template <class Operation>
+inline constexpr bool is_plain_work = false;
+template <class Bound>
+inline constexpr bool is_plain_work<nested<Bound>> = true;
 
 /// Any work as an operation.
 template <class Work, class... Args>

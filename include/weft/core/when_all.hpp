@@ -63,7 +63,7 @@ class all_of final : public nursery {
     task_block& parent = *task;
     open(self, 0);
     adopt(self, std::get<Index>(members_)..., std::get<last>(members_));
-    if (!descend(self, parent, std::get<0>(members_), std::get<last - Index>(members_)...))
+    if (!descend(self, parent, nullptr, std::get<0>(members_), std::get<last - Index>(members_)...))
         [[unlikely]] {
       (run_next(self, std::get<Index>(members_)), ..., run_next(self, std::get<last>(members_)));
       self.counters.spawned += last + 1;

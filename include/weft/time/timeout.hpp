@@ -25,16 +25,20 @@ class timed final : public operation_wrapper<Inner> {
   void bequeath(const context* inherited) noexcept { outer_ = inherited; }
 
   WEFT_HOT bool start(worker& self) {
-    if constexpr (Inner::has_children) {
-      if (const context* outer = outer_ != nullptr ? outer_ : this->task->inherited)
-        context_ = *outer;
-      context_.deadline = std::min(context_.deadline, end_.deadline());
-      base::bequeath(&context_);
-    }
+    if constexpr (Inner::has_children) pass_deadline_down();
     if (base::start(self)) return true;
-    timer_.deadline = end_.deadline();
-    timer_.is_timeout = true;
+    set_timer();
     return false;
+  }
+
+  /// In place of `start`, when it is awaited directly and holds work.
+  WEFT_HOT bool call_children(worker& self) noexcept
+    requires is_plain_work<Inner>
+  {
+    pass_deadline_down();
+    set_timer();
+    this->inner_.task = this->task;
+    return this->inner_.call_child(self, timer_);
   }
 
   timer* alarm() noexcept override {
@@ -54,6 +58,18 @@ class timed final : public operation_wrapper<Inner> {
 
  private:
   struct no_context {};
+
+  WEFT_HOT void pass_deadline_down() noexcept {
+    if (const context* outer = outer_ != nullptr ? outer_ : this->task->inherited)
+      context_ = *outer;
+    context_.deadline = std::min(context_.deadline, end_.deadline());
+    base::bequeath(&context_);
+  }
+
+  WEFT_HOT void set_timer() noexcept {
+    timer_.deadline = end_.deadline();
+    timer_.is_timeout = true;
+  }
 
   expiry end_;
   timer timer_;

@@ -23,18 +23,21 @@ WEFT_HOT void queue_forks(worker& self) noexcept {
 }
 
 /// Parks the running task and makes `first` current, with `later...` as forks, last one first.
-/// False, with nothing done, if the worker is due back in its loop.
+/// `alarm` is that of the parent's wait, or null. False, with nothing done, if the worker is due
+/// back in its loop, or the alarm is due: the loop then has to see that the child gets its one try.
 template <class... Later>
-WEFT_HOT bool descend(worker& self, task_block& parent, task_block& first,
+WEFT_HOT bool descend(worker& self, task_block& parent, timer* alarm, task_block& first,
                       Later&... later) noexcept {
   if (stack_position() < self.stack_limit) [[unlikely]]
     return false;
   worker_lock& lock = self.lock;
   const bool quiet = (lock.begin_entry() & worker_lock::calls) == 0 &&
                      self.turns < self.serve_at_turn + tuning::turns_in_descent &&
-                     !parent.is_cancelled();
+                     !parent.is_cancelled() &&
+                     (alarm == nullptr || alarm->deadline > self.served_at);
   if (quiet) [[likely]] {
     parent.state = task_block::phase::parked;
+    if (alarm != nullptr && alarm->deadline != never) set_alarm(self, parent, *alarm);
     (self.queue.push_fork(later), ...);
     self.turns += 1 + sizeof...(later);
     self.counters.called += 1 + sizeof...(later);
@@ -47,15 +50,18 @@ WEFT_HOT bool descend(worker& self, task_block& parent, task_block& first,
 
 /// After the current task, the family's first, has ended normally: makes `next` current, which is
 /// either a sibling or, after the last, the parent. False, with nothing done, if the loop must take
-/// over.
+/// over. `alarm` is the one that `descend` was given.
 template <bool ToParent>
-WEFT_HOT bool pass_on(worker& self, family& children, task_block& next) noexcept {
+WEFT_HOT bool pass_on(worker& self, family& children, task_block& next,
+                      timer* alarm = nullptr) noexcept {
   worker_lock& lock = self.lock;
   bool quiet =
       (lock.begin_entry() & worker_lock::calls) == 0 && children.lock().is_biased_to(self.lock_id);
   if constexpr (ToParent) {
     quiet = quiet && next.owner.load(std::memory_order_acquire) == &self &&
-            next.state == task_block::phase::parked;
+            next.state ==
+                (alarm != nullptr ? task_block::phase::parked_timed : task_block::phase::parked);
+    if (quiet && alarm != nullptr) self.timers.remove(*alarm);
     if (quiet) next.state = task_block::phase::active;
   } else {
     quiet = quiet && self.queue.take_fork(next);

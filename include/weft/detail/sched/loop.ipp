@@ -35,16 +35,16 @@ WEFT_INLINE bool must_withdraw(worker& self, task_block& task) noexcept {
 [[gnu::noinline]] WEFT_INLINE void arm(worker& self, task_block& task) noexcept {
   timer* alarm = task.waiting->alarm();
   if (alarm == nullptr || alarm->deadline == never) return;
-  alarm->task = &task;
-  task.state = task_block::phase::parked_timed;
   if (alarm->deadline <= self.served_at && self.successor != nullptr) {
     // Otherwise another worker could cancel the new child before its first operation.
+    alarm->task = &task;
+    task.state = task_block::phase::parked_timed;
     self.serve_at_turn = 0;
-    alarm = std::exchange(self.reprieved, alarm);
-    if (alarm == nullptr) return;
+    if (timer* earlier = std::exchange(self.reprieved, alarm))
+      set_alarm(self, *earlier->task, *earlier);
+  } else {
+    set_alarm(self, task, *alarm);
   }
-  self.timers.insert(*alarm);
-  if (alarm->deadline < self.next_deadline) self.next_deadline = alarm->deadline;
 }
 
 /// Inside.

@@ -22,6 +22,14 @@ WEFT_HOT void enqueue(worker& host, task_block& task) noexcept {
   }
 }
 
+/// Under `host`'s lock, for a task that is being parked.
+WEFT_HOT void set_alarm(worker& host, task_block& task, timer& alarm) noexcept {
+  alarm.task = &task;
+  task.state = task_block::phase::parked_timed;
+  host.timers.insert(alarm);
+  if (alarm.deadline < host.next_deadline) host.next_deadline = alarm.deadline;
+}
+
 /// Under `host`'s lock.
 void disarm(worker& host, task_block& task) noexcept;
 
