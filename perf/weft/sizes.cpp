@@ -1,8 +1,9 @@
-// The main operations on values, frames and selects of unusual sizes.
+// The main operations on values, frames, crowds and selects of unusual sizes.
 #include "harness.hpp"
 
 #include <array>
 #include <memory>
+#include <numeric>
 
 namespace {
 
@@ -49,8 +50,9 @@ weft::task<> stream(const arguments& given) {
 
 template <std::size_t Bytes>
 weft::task<> with_frame(std::atomic<std::size_t>* finished) {
-  volatile char kept[Bytes];
+  char kept[Bytes];
   kept[Bytes - 1] = 1;
+  asm volatile("" : : "r"(kept) : "memory");  // Or Clang would keep only that byte.
   co_await weft::yield();
   finished->store(
       finished->load(std::memory_order_relaxed) + static_cast<std::size_t>(kept[Bytes - 1]),
@@ -65,6 +67,31 @@ weft::task<> frames(const arguments& given) {
     co_await spawn_each(tasks, [&](std::size_t) { return with_frame<Bytes>(&finished); });
     check(finished == tasks, "every task finished");
   }
+}
+
+weft::task<> all_of(const arguments& given) {
+  const std::size_t tasks = given.number("tasks");
+  for (meter timing(given, tasks); timing.next();) {
+    std::vector<weft::task<std::size_t>> work(tasks);
+    for (std::size_t index = 0; index < tasks; ++index) work[index] = identity(index);
+    const auto results = co_await weft::when_all(std::move(work));
+    check(std::reduce(results.begin(), results.end()) == sum_below(tasks), "every result came");
+  }
+}
+
+/// Tasks start, wait for an event that the last of them sets, and end.
+weft::task<> wake_all(const arguments& given) {
+  std::vector<std::size_t> runs(given.number("tasks"));
+  std::size_t batches = 0;
+  for (meter timing(given, runs.size()); timing.next(); ++batches) {
+    weft::event go;
+    co_await spawn_each(runs.size(), [&](std::size_t index) -> weft::task<> {
+      if (index + 1 == runs.size()) go.set();
+      co_await go.wait();
+      ++runs[index];
+    });
+  }
+  check(runs == std::vector(runs.size(), batches), "every task was woken once");
 }
 
 /// The cost for each arm of a select that has to wait.
@@ -101,5 +128,7 @@ int main(int count, char** words) {
                    {"frames-4k", on_executor(frames<4096>)},
                    {"frames-64k", on_executor(frames<65536>)},
                    {"frames-1m", on_executor(frames<1048576>)},
+                   {"all-of", on_executor(all_of)},
+                   {"wake-all", on_executor(wake_all)},
                    {"arms", on_executor(many_arms)}});
 }

@@ -129,23 +129,18 @@ TEST_CASE("a line that is set aside comes back whole, behind what was kept and a
   for (int trial = 0; trial < 2'000; ++trial) {
     std::array<inert_task, 8> all;
     const std::size_t length = random() % all.size();
-    const auto limit = static_cast<std::uint32_t>(random() % 9);
-    const auto unstarted = static_cast<std::uint32_t>(random() % 4);
+    const auto kept = static_cast<std::uint32_t>(random() % 9);
     run_queue queue;
     tasks expected;
     tasks rest;
-    std::uint32_t new_ones = 0;
     for (inert_task& task : std::span(all).first(length)) {
       task.mobile = random() % 3 != 0;
-      task.resume = random() % 2 == 0 ? resumption::start : resumption::frame;
       queue.push(task);
-      const bool kept = rest.empty() && expected.size() < limit && new_ones < unstarted;
-      (kept ? expected : rest).push_back(&task);
-      new_ones += task.resume == resumption::start ? 1 : 0;
+      (expected.size() < kept ? expected : rest).push_back(&task);
     }
 
     run_queue aside;
-    queue.set_aside(limit, unstarted, aside);
+    queue.set_aside(kept, aside);
     REQUIRE(queue.length() == expected.size());
     if (random() % 2 == 0) queue.push(*expected.emplace_back(&all.back()));
     queue.take_back(aside);

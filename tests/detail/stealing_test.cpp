@@ -10,6 +10,7 @@
 using namespace std::chrono_literals;
 using namespace weft_test;
 using weft::task;
+using weft::detail::now;
 
 namespace {
 
@@ -69,6 +70,23 @@ TEST_CASE("a thief takes half from the nearest worker that has some to spare") {
   CHECK(hunt.look(now()));
   CHECK((pool.worker(0).queue.length() == 4 && pool.worker(3).queue.length() == 4));
   weft::detail::alert(pool.worker(0));
+}
+
+TEST_CASE("a thief that got only trifles abstains for a while") {
+  const bool trifles = GENERATE(false, true);
+  long ran = 0;
+  unsigned where = 0;
+  stepped_pool pool(2);
+  pool.set_pace(1, trifles ? 100ns : 1us);
+  pool.spawn_on(0, {.worker = 0}, stay_busy(where));
+  for (int count = 0; count < 20'000; ++count) {
+    pool.spawn_on(0, {}, [&]() -> task<> {
+      ran += weft::this_worker();
+      co_return;
+    });
+  }
+  pool.run_for(10ms);
+  CHECK((trifles ? ran > 1'000 && ran < 4'000 : ran > 8'000));  // It had time for all trifles.
 }
 
 TEST_CASE("stolen siblings leave their scope in a row, unseen by dumps and safe from cancels") {

@@ -47,6 +47,49 @@ TEST_CASE("a result or an error that comes after the deadline is not dropped") {
   CHECK_THROWS_WITH(weft::run(with_timeout(100us, stubborn, true)), "late");
 }
 
+TEST_CASE("work that ends at once under a timeout leaves no timer behind") {
+  weft::run({.workers = 1}, []() -> task<> {
+    for (int round = 0; round < 10'000; ++round) {
+      const int near = co_await with_timeout(1h, at_once, round);
+      const int endless = co_await with_timeout(std::chrono::hours::max(), at_once, round);
+      EXPECT(near == round && endless == round);
+    }
+    weft::detail::worker& self = *weft::detail::current_worker();
+    const weft::detail::own_hold hold(self.lock);
+    EXPECT(self.timers.earliest() == weft::detail::never);
+  });
+}
+
+TEST_CASE("a timeout cancels work that never suspends, on its own worker or from another") {
+  const bool checkpoints = GENERATE(false, true);
+  weft::executor ex(undisturbed(checkpoints ? 1 : 2));
+  const auto hog = [&]() -> task<> {
+    while (checkpoints || !weft::detail::current_task()->is_cancelled()) {
+      if (checkpoints) co_await weft::checkpoint();
+    }
+    co_await weft::yield();
+  };
+  const auto limited = [&]() -> task<> {
+    for (int warm_up = 0; warm_up < 100; ++warm_up) co_await weft::yield();  // Locks get biased.
+    co_await with_timeout(2ms, hog);
+  };
+  CHECK_THROWS_WITH(ex.run(limited), contains("deadline passed"));
+}
+
+TEST_CASE("work under a timeout keeps its own way to start") {
+  static weft::task_local<int> key;
+  weft::run({.workers = 2}, []() -> task<> {
+    const auto where = []() -> task<unsigned> { co_return weft::this_worker(); };
+    const auto local = []() -> task<int> { co_return key.get() != nullptr ? *key.get() : -1; };
+    for (int round = 0; round < 200; ++round) {
+      const auto wanted = static_cast<unsigned>(round % 2);
+      const unsigned worker = co_await with_timeout(1h, weft::run_on(wanted, where));
+      const int value = co_await with_timeout(1h, key.with(round, local));
+      EXPECT(worker == wanted && value == round);
+    }
+  });
+}
+
 TEST_CASE("a zero timeout tries an operation once") {
   weft::run([]() -> task<> {
     const weft::channel<int> one(1);
@@ -69,6 +112,8 @@ TEST_CASE("a zero timeout tries work once, however many tasks are ready") {
   const int untried = ex.run([&]() -> task<int> {
     int refused = 0;
     for (int round = 0; round < 5000; ++round) {
+      plenty.try_send(round);
+      co_await with_timeout(0s, receive);  // Awaited directly, it takes another path.
       plenty.try_send(round);
       const auto tried = co_await attempt(with_timeout(0s, receive));
       refused += tried ? 0 : 1;

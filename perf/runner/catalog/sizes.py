@@ -14,7 +14,14 @@ def others() -> Iterator[Case]:
     for workload in ("yield", "spawn", "timeout"):
         for tasks in (1, 10_000, 100_000):
             yield _alone(workload, f"t{tasks}", "tasks", {"tasks": tasks, "ops": 500_000})
+        crowd = {"tasks": 100_000, "ops": 500_000, "workers": 2}
+        yield _alone(workload, "t100000/w2", "tasks", crowd)
         yield _alone(workload, "w8", "tasks", {"tasks": 1_000, "ops": 500_000, "workers": 8})
+    for workload in ("all-of", "wake-all"):
+        for workers in (1, 2):
+            for tasks in (1_000, 100_000):
+                crowd = {"tasks": tasks, "workers": workers}
+                yield _alone(workload, f"t{tasks}/w{workers}", "sizes", crowd)
     yield _alone("forkjoin", "w8", "tasks", {"n": 30, "workers": 8})
     for workload in ("pingpong", "mpmc"):
         yield _alone(workload, "w8", "channels", {"ops": 200_000, "workers": 8})

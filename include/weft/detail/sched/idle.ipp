@@ -68,7 +68,7 @@ WEFT_INLINE bool search(worker& self) noexcept {
 }
 
 WEFT_INLINE void begin_idle(worker& self) noexcept {
-  end_spell(self);
+  judge_spell(self);
   self.idle = true;
   self.lock.fence();
 }
@@ -120,9 +120,9 @@ WEFT_INLINE void get_up(worker& self) noexcept {
 }
 
 WEFT_INLINE void end_idle(worker& self) noexcept {
-  self.served_at = now();
+  self.served_at = self.spell_start = now();
+  self.spell_turn = self.turns;
   self.idle = false;
-  begin_spell(self);
 }
 
 WEFT_INLINE nanoseconds sleep_span(worker& self, nanoseconds deadline) noexcept {

@@ -197,15 +197,12 @@ class run_queue : immovable {
     return chosen;
   }
 
-  /// Moves the line to `aside`, which is empty, but for the tasks at its front: up to `limit`, of
-  /// which `unstarted` may be new. It takes no time for those that it moves.
-  void set_aside(std::uint32_t limit, std::uint32_t unstarted, run_queue& aside) noexcept {
+  /// Moves all but the first `count` of the line to `aside`, which is empty. It takes no time for
+  /// those that it moves.
+  void set_aside(std::uint32_t count, run_queue& aside) noexcept {
     task_block** link = &first_;
     std::uint64_t kept = 0;
-    for (; link != end_ && limit > 0 && unstarted > 0; --limit, link = &(*link)->next) {
-      kept += count_of(**link);
-      if ((*link)->resume == resumption::start) --unstarted;
-    }
+    for (; link != end_ && count > 0; --count, link = &(*link)->next) kept += count_of(**link);
     if (link == end_) return;
     aside.first_ = std::exchange(*link, nullptr);
     aside.end_ = std::exchange(end_, link);

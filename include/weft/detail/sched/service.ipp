@@ -75,7 +75,6 @@ WEFT_INLINE void review_reprieve(worker& self) noexcept {
   const nanoseconds time = now();
   const nanoseconds busy = time - self.served_at;
   self.served_at = time;
-  self.spawned_when_served = self.counters.spawned;
   self.counters.busy_time += static_cast<std::uint64_t>(busy);
   self.serve_at_turn = self.turns + (self.home.settings.scatter ? 1 : tuning::turns_per_service);
   if (self.slice_turn != self.turns) {
@@ -91,6 +90,7 @@ WEFT_INLINE void review_reprieve(worker& self) noexcept {
     if (ticked) balance_groups(self);
   }
   share_work(self, time, busy);
+  self.old_line = self.queue.length();
 }
 
 [[gnu::noinline]] WEFT_INLINE bool slice_is_spent(worker& self) noexcept {

@@ -13,9 +13,9 @@
 // Then a woken task follows its waker, which gathers partners on one core again. If they prove slow
 // enough there to be stolen, the thief holds on to them, for longer each time.
 //
-// A task that ends at once costs several times more to move than to run. A worker that has been
-// given many such `trifles` abstains from lines for a while, so that they take a small part of the
-// time. Forks and rescues are not affected.
+// A task that ends or parks at once costs several times more to move than to run. A worker that has
+// been given many such `trifles` abstains from stealing for a while, so that they take a small part
+// of the time. It still takes what is rescued from a stuck worker.
 
 #include <cstddef>
 #include <cstdint>
@@ -65,10 +65,8 @@ void share_work(worker& self, nanoseconds time, nanoseconds busy) noexcept;
 /// if it belongs there.
 bool follow_waker(worker& host, const wait& waiter, nanoseconds time) noexcept;
 
-/// The owner, as it leaves idleness and as it runs out of tasks again: they judge what it was
-/// given.
-void begin_spell(worker& self) noexcept;
-void end_spell(worker& self) noexcept;
+/// The owner, as it runs out of tasks: judges those that it was given since it last did.
+void judge_spell(worker& self) noexcept;
 
 /// The owner, after a long sleep: what it knew of its tasks no longer holds.
 void forget_habits(worker& self) noexcept;

@@ -65,9 +65,13 @@ WEFT_INLINE bool thief::look(nanoseconds time) noexcept {
   if (self_.invited_by.load(std::memory_order_relaxed) != nullptr &&
       steal_from(*self_.invited_by.exchange(nullptr, std::memory_order_relaxed)))
     return true;
+  if (time < self_.abstains_until) {
+    prospect_ = nullptr;
+    return false;
+  }
 
-  const auto line_is_offered = [abstains = time < self_.abstains_until](const worker& victim) {
-    return !abstains && !victim.chatty && (victim.queue.mobile() > 0 || victim.shelved > 0);
+  const auto line_is_offered = [](const worker& victim) {
+    return !victim.chatty && (victim.queue.mobile() > 0 || victim.shelved > 0);
   };
   if (worker* victim = std::exchange(prospect_, nullptr)) {
     const bool fork_waited = prospect_fork_ != 0 && victim->queue.fork_offer() == prospect_fork_;
@@ -110,7 +114,11 @@ WEFT_INLINE bool thief::steal_from(worker& victim) noexcept {
   }
   self_.received.fetch_add(mine.size(), std::memory_order_relaxed);
   const own_hold hold(self_.lock);
-  while (task_block* task = mine.pop()) enqueue(self_, *task);
+  while (task_block* task = mine.pop()) {
+    // One that has only to leave its family says nothing about the next.
+    if (task->resume == resumption::leave) ++self_.spell_received;
+    enqueue(self_, *task);
+  }
   return true;
 }
 
@@ -120,7 +128,7 @@ WEFT_INLINE worker* idle_taker(worker& self, nanoseconds time) noexcept {
   for (const unsigned index : self.neighbours) {
     worker& other = *self.home.workers[index];
     if (!other.idle || (other.lock.peek() & worker_lock::mail) != 0) continue;
-    if (time < other.abstains_until && self.queue.fork_offer() == 0) continue;
+    if (time < other.abstains_until) continue;
     for (std::size_t id = 0; id < groups.size(); ++id)
       if (groups[id].allows(other) && offers_work(queue_of(self, id))) return &other;
   }
@@ -131,23 +139,13 @@ WEFT_INLINE bool is_gathering(const worker& host, nanoseconds time) noexcept {
   return time < host.gathers_until.load(std::memory_order_relaxed);
 }
 
-WEFT_INLINE std::uint64_t spawned_ends(const worker& self) noexcept {
-  return self.counters.quiet_ends + self.loud_ends;
-}
-
-WEFT_INLINE void begin_spell(worker& self) noexcept {
-  self.spell_start = self.served_at;
-  self.spell_ends = spawned_ends(self);
-}
-
-WEFT_INLINE void end_spell(worker& self) noexcept {
+WEFT_INLINE void judge_spell(worker& self) noexcept {
   const std::uint64_t received = self.received.load(std::memory_order_relaxed);
-  const std::uint64_t given = received - std::exchange(self.spell_received, received);
-  const std::uint64_t ended = std::min(given, spawned_ends(self) - self.spell_ends);
+  // Some may have been stolen back, or be still in the inbox.
+  const auto ran = static_cast<std::int64_t>(std::min(
+      received - std::exchange(self.spell_received, received), self.turns - self.spell_turn));
   const nanoseconds spent = self.served_at - self.spell_start;
-  if (ended < tuning::trifle_sample ||
-      spent >= static_cast<nanoseconds>(ended) * tuning::trifle_time)
-    return;
+  if (ran < tuning::trifle_sample || spent >= ran * tuning::trifle_time) return;
   const nanoseconds span = std::min(spent * tuning::trifle_abstinence, tuning::longest_abstinence);
   self.abstains_until = std::max<nanoseconds>(self.abstains_until, self.served_at + span);
 }
@@ -156,7 +154,7 @@ WEFT_INLINE void judge_chattiness(worker& self, nanoseconds time, nanoseconds bu
   constexpr std::uint32_t sample = 64;
   const bool gathering = is_gathering(self, time);
   self.talk_time += busy;
-  const std::uint64_t ends = spawned_ends(self) / tuning::ends_per_talk;
+  const std::uint64_t ends = (self.counters.quiet_ends + self.loud_ends) / tuning::ends_per_talk;
   self.budget.add_talk(static_cast<std::uint32_t>(ends - std::exchange(self.ends_heard, ends)));
   const std::uint32_t talk = self.budget.talk();
   if (!gathering && talk < sample && self.talk_time < sample * tuning::talkative_interval) return;

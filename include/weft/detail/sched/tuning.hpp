@@ -71,11 +71,11 @@ inline constexpr std::uint32_t steal_limit = 256;
 /// A backlog must last this long before a sleeper is woken for it, as waking takes as long.
 inline constexpr nanoseconds invite_delay = 30 * microsecond;
 
-/// Tasks that came from another worker and ended in less time than this each, cache misses
-/// included, would have ended sooner there. It takes this many of them to tell.
+/// Tasks that came from another worker and ran for less time than this each, cache misses included,
+/// would have done better there. It takes this many of them to tell.
 inline constexpr nanoseconds trifle_time = 400;
-inline constexpr std::uint64_t trifle_sample = 32;
-/// Their taker then leaves lines alone for this many times as long as they took, up to a limit.
+inline constexpr std::uint32_t trifle_sample = 32;
+/// The taker of trifles steals nothing for this many times as long as they took, up to a limit.
 inline constexpr int trifle_abstinence = 32;
 inline constexpr nanoseconds longest_abstinence = 2 * millisecond;
 
@@ -116,8 +116,8 @@ inline constexpr nanoseconds escort_horizon = 100 * millisecond;
 /// How long it waits for that timer's worker: one halted CPU can take far longer to wake than
 /// another.
 inline constexpr nanoseconds escort_patience = 200 * microsecond;
-/// What it costs to run a new task on another core. A burst of spawns may hold its worker for that
-/// long for each, until it counts as a stall.
+/// What it costs to run a task on another core. A burst of spawns or wakes may hold its worker for
+/// that long for each, until it counts as a stall.
 inline constexpr nanoseconds move_time = 250;
 inline constexpr nanoseconds longest_burst = 100 * millisecond;
 /// The most tasks that one rescue moves.

@@ -4,9 +4,9 @@
 // worker's slice flag and rescues those that are overdue: it seizes the worker, collects its mail,
 // I/O and timers for it, and hands the ready tasks to others.
 //
-// A task in a burst of spawns holds its worker too, but to move all that it makes would slow it
-// tenfold. Only the front of the line goes, and what the rescue has collected. If those new tasks
-// prove worth moving, their taker steals more.
+// A task that spawns or wakes a crowd holds its worker too, but to move them all could slow it
+// tenfold. Only a sample goes, with the older tasks and what the rescue has collected. If those are
+// no trifles, their taker steals more.
 //
 // The first worker to wake arms the timer and the last to sleep disarms it, so short bursts cost no
 // context switch and an idle pool has no wake-ups. No wake-up depends on a tick.

@@ -123,11 +123,14 @@ WEFT_INLINE bool is_moving(const worker& suspect) noexcept {
   return false;
 }
 
-/// Whether a worker has been held for less time than it would take to move what it has spawned.
-WEFT_INLINE bool is_in_burst(const worker& suspect, nanoseconds time) noexcept {
-  const auto spawns =
-      static_cast<std::int64_t>(suspect.counters.spawned - suspect.spawned_when_served);
-  return time - suspect.served_at < std::min(spawns * tuning::move_time, tuning::longest_burst);
+/// Under `victim`'s lock. If it has been held for less time than it would take to move the tasks
+/// that it has made ready meanwhile, moves all but a sample of those to `burst`.
+WEFT_INLINE void spare_burst(worker& victim, nanoseconds time, run_queue& burst) noexcept {
+  const nanoseconds fresh = nanoseconds{victim.queue.length()} - victim.old_line;
+  if (time - victim.served_at >= std::min(fresh * tuning::move_time, tuning::longest_burst)) return;
+  const std::uint32_t old = std::min<std::uint32_t>(victim.old_line, tuning::rescue_limit);
+  victim.old_line -= old;
+  victim.queue.set_aside(old + tuning::trifle_sample, burst);
 }
 
 WEFT_INLINE void watcher::evict_io(worker& victim) noexcept {
@@ -161,9 +164,11 @@ WEFT_INLINE nanoseconds watcher::inspect(worker& suspect, nanoseconds time) noex
   const nanoseconds unserved = time - suspect.served_at;
   const bool stuck = (attention & worker_lock::tick) != 0 && unserved >= tuning::overdue;
   if (unserved < tuning::overdue || (suspect.chatty && !stuck)) return never;
-  if (std::none_of(suspect.neighbours.begin(), suspect.neighbours.end(),
-                   [&](unsigned other) { return can_help(*pool_.workers[other], stuck, time); }))
-    return never;
+  const auto would_help = [&](unsigned other) {
+    const worker& helper = *pool_.workers[other];
+    return can_help(helper, stuck, time) && (stuck || time >= helper.abstains_until);
+  };
+  if (std::none_of(suspect.neighbours.begin(), suspect.neighbours.end(), would_help)) return never;
 
   if (stuck) evict_io(suspect);
   if ((attention & worker_lock::mail) != 0 || suspect.next_deadline <= time ||
@@ -184,8 +189,7 @@ WEFT_INLINE void watcher::rescue(worker& victim, bool stuck, nanoseconds time) n
   if (victim.lock.claim(false)) ++victim.counters.seizures;
   if (victim.current.get() != nullptr) {  // Otherwise it is not in a task, and may be asleep.
     run_queue burst;
-    if (is_in_burst(victim, time))
-      victim.queue.set_aside(tuning::rescue_limit, tuning::trifle_sample, burst);
+    spare_burst(victim, time, burst);
     collect(victim, now());
     std::uint32_t idlers = 0;
     for (const unsigned other : victim.neighbours) idlers += pool_.workers[other]->idle ? 1U : 0U;

@@ -130,8 +130,8 @@ struct worker : immovable {
   std::uint64_t loud_ends = 0;       // Of spawned tasks: all but the `quiet_ends`.
   std::uint64_t ends_heard = 0;      // The talk that both kinds have made so far.
   nanoseconds spell_start = 0;       // When it last left idleness,
-  std::uint64_t spell_ends = 0;      // the ends of spawned tasks until then,
-  std::uint64_t spell_received = 0;  // and `received` when it last became idle.
+  std::uint64_t spell_turn = 0;      // and at which turn.
+  std::uint64_t spell_received = 0;  // How many of `received` are not to be judged any more.
   nanoseconds backlog_since = never;
   std::uint32_t backlog_fork = 0;
   nanoseconds trial_at = never;
@@ -161,10 +161,10 @@ struct worker : immovable {
   published<bool> talkative;
   published<bool> entangled;  // Its tasks would do better on one worker with their partners.
   published<nanoseconds> holds_until;     // Until then, no task here follows its waker.
-  published<nanoseconds> abstains_until;  // Until then, it steals from no line.
+  published<nanoseconds> abstains_until;  // Until then, it steals nothing.
   published<nanoseconds> served_at;
-  published<std::uint64_t> spawned_when_served;
-  published<nanoseconds> dry_at;  // When it last ran out of ready tasks.
+  published<std::uint32_t> old_line;  // About how many in its line were there by then.
+  published<nanoseconds> dry_at;      // When it last ran out of ready tasks.
   published<nanoseconds> next_deadline{never};
 
   // Written by other threads.
