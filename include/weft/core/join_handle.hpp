@@ -56,7 +56,7 @@ class join final : public operation_wrapper<task_end> {
       : operation_wrapper(task_end(handle.unclaimed_block())),
         handle_(std::forward<Handle>(handle)) {}
 
-  bool start(worker& self) {
+  WEFT_HOT bool start(worker& self) {
     if (operation_wrapper::start(self)) return true;
     too_late_ = task->is_cancelled();
     return false;
@@ -165,7 +165,7 @@ class join_handle {
     return block();
   }
 
-  T take() {
+  WEFT_HOT T take() {
     unclaimed_block();
     taken_ = true;
     if (block_->end == detail::task_block::ending::failed) std::rethrow_exception(block_->error);

@@ -71,19 +71,19 @@ class spawned : public task_block, public cache_allocated {
 
   /// Gives the block up. An error that was not `observed` is reported.
   WEFT_HOT void release(worker* self, bool observed) noexcept {
-    const bool done = guard::run(lock, self, true, [this](guard& held) WEFT_HOT_LAMBDA {
+    const std::uint8_t seen = guard::run(lock, self, true, [this](guard& held) WEFT_HOT_LAMBDA {
       const std::uint8_t flags = flags_.load(std::memory_order_relaxed);
       // With a bias this is the last touch of the block, so the task need not take the lock,
       // unless it has somebody to wake.
       const bool unseen = held.biased() && flags == (has_handle | in_family) && joiners.empty();
       if (unseen) [[likely]] {
         flags_.store(in_family | abandoned, std::memory_order_release);
-        return false;
+      } else if ((flags & finished) == 0) {
+        change(0, has_handle);
       }
-      if ((flags & finished) == 0) change(0, has_handle);
-      return (flags & finished) != 0;
+      return flags;
     });
-    if (done) dispose(self, observed);
+    if ((seen & finished) != 0) dispose(self, observed, (seen & (in_family | kept)) == 0);
   }
 
   /// Under `lock`.
@@ -100,7 +100,10 @@ class spawned : public task_block, public cache_allocated {
 
   /// The end of `finish`, once the work is gone.
   void conclude(worker& self) noexcept;
-  /// The end of that, which may come in a later turn: see `family::leave_later`.
+  /// The same in one entry of the worker's lock, if the family, the handle and its one awaiter are
+  /// all on this worker. If that gives false, nothing was done.
+  bool conclude_quietly(worker& self) noexcept;
+  /// The end of `conclude`, which may come in a later turn: see `family::leave_later`.
   void depart(worker& self) noexcept;
 
   /// Whether the task may skip `conclude`, and just leave its family and free its block.
@@ -130,7 +133,8 @@ class spawned : public task_block, public cache_allocated {
                  std::memory_order_relaxed);
   }
 
-  void dispose(worker* self, bool observed) noexcept;
+  /// `last` says that nobody else has a part in the block.
+  void dispose(worker* self, bool observed, bool last) noexcept;
   void drop_outcome(bool observed) noexcept;
   void let_go(worker* self, flag side) noexcept;
 
@@ -187,14 +191,14 @@ class spawned_work final : public spawned_with<result_of<Bound>> {
     work_.end();
     if (this->ends_unseen()) [[likely]] {
       this->result.reset();
-      if (self.frames.has_room(sizeof *this) && this->parent->leave_quietly(self, *this))
-          [[likely]] {
+      if (self.frames.has_room(sizeof *this) &&
+          this->parent->leave_quietly(self, *this, std::true_type())) [[likely]] {
         self.frames.keep(this, sizeof *this);  // Nothing is left to destroy.
         self.next_step = step::finished;
         return;
       }
     }
-    this->conclude(self);
+    if (!this->conclude_quietly(self)) this->conclude(self);
   }
 
   void drop_work() noexcept override { work_.drop(*this); }

@@ -140,6 +140,24 @@ WEFT_INLINE void spawned::block_until_done() {
   waiter.block();
 }
 
+[[gnu::noinline]] WEFT_INLINE bool spawned::conclude_quietly(worker& self) noexcept {
+  const auto is_simple = [&] {
+    if (!lock.is_biased_to(self.lock_id) ||
+        flags_.load(std::memory_order_relaxed) != (has_handle | in_family))
+      return false;
+    const wait* joiner = joiners.front();
+    return joiner == nullptr || (joiner->next == nullptr && joiner->hold == wait::standing::alone &&
+                                 !self.traced && joiner->task != nullptr &&
+                                 joiner->task->owner.load(std::memory_order_acquire) == &self);
+  };
+  if (end != ending::normal || !parent->leave_quietly(self, *this, is_simple)) return false;
+  flags_.store(has_handle | finished, std::memory_order_relaxed);
+  if (wait* joiner = joiners.front(); joiner != nullptr && joiners.take_front(true))
+    wake_here(self, *joiner);
+  self.next_step = step::finished;
+  return true;
+}
+
 [[gnu::noinline]] WEFT_INLINE void spawned::conclude(worker& self) noexcept {
   ++self.loud_ends;
   self.next_step = step::settled;
@@ -161,7 +179,9 @@ WEFT_INLINE void spawned::depart(worker& self) noexcept {
   let_go(&self, in_family);
 }
 
-[[gnu::noinline]] WEFT_INLINE void spawned::dispose(worker* self, bool observed) noexcept {
+[[gnu::noinline]] WEFT_INLINE void spawned::dispose(worker* self, bool observed,
+                                                    bool last) noexcept {
+  if (last && end == ending::normal) return delete this;
   drop_outcome(observed);
   let_go(self, has_handle);
 }

@@ -43,8 +43,10 @@ class family : immovable {
   void leave(worker& self, task_block& task, bool counted = false) noexcept;
 
   /// The same for the current task, in the common case that it ended normally and wakes nobody.
-  /// If that gives true, the caller is inside its worker's lock. If false, nothing was done.
-  bool leave_quietly(worker& self, task_block& task) noexcept;
+  /// `may_leave` is asked too, inside the worker's lock. If the call gives true, the caller is
+  /// still inside. If false, nothing was done.
+  template <class Test>
+  bool leave_quietly(worker& self, task_block& task, Test may_leave) noexcept;
 
   /// In place of `leave`, if the lock is shared with other cores and siblings wait in the worker's
   /// line: queues the current task behind them, to be finished again. They then leave one after

@@ -42,12 +42,13 @@ WEFT_HOT void family::leave(worker& self, task_block& task, bool counted) noexce
   });
 }
 
-WEFT_HOT bool family::leave_quietly(worker& self, task_block& task) noexcept {
+template <class Test>
+WEFT_HOT bool family::leave_quietly(worker& self, task_block& task, Test may_leave) noexcept {
   worker_lock& own = self.lock;
   if (!own.try_enter()) [[unlikely]]
     return false;
-  if (!lock_.is_biased_to(self.lock_id) || (task.previous_sibling == &task && guardian_ != nullptr))
-      [[unlikely]] {
+  if (!lock_.is_biased_to(self.lock_id) ||
+      (task.previous_sibling == &task && guardian_ != nullptr) || !may_leave()) [[unlikely]] {
     own.leave();
     return false;
   }

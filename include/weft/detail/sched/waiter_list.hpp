@@ -60,9 +60,7 @@ class waiter_list {
 
   /// Whether a task other than `task` waits here.
   bool has_partner_for(const task_block& task) const noexcept {
-    for (const wait& waiter : waiters_)
-      if (waiter.task != &task) return true;
-    return false;
+    return any_task([&](const task_block& other) { return &other != &task; });
   }
 
   /// Whether a task waits here that `test` accepts.
