@@ -169,7 +169,7 @@ WEFT_INLINE nanoseconds sim_workers::search(worker& self, seat& state) {
   const nanoseconds time = clock_.time();
   const bool had_prospect = state.hunt->has_prospect();
   if ((self.lock.peek() & worker_lock::mail) != 0 || time >= self.next_deadline ||
-      self.io->has_work() || state.hunt->look()) {
+      self.io->has_work() || state.hunt->look(time)) {
     end_idle(self);
     state.doing = stage::running;
     return 0;
