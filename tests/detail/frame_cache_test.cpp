@@ -106,7 +106,8 @@ TEST_CASE("bursts that come again are kept, until they stop or the pool sleeps")
 
   while (depot.shed(sleeps ? never : time + tuning::burst_memory)) {
   }
-  CHECK(depot.count(frame_sizes::index_of(size)) == usual);
+  CHECK(depot.count(frame_sizes::index_of(size)) == 0);
+  CHECK(burst(depot, cache, size, count) == usual);
 }
 
 TEST_CASE("frames that only ever come in earn a depot no room") {

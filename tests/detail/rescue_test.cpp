@@ -180,6 +180,36 @@ TEST_CASE("a burst of spawns keeps its trifles, but strands neither a timer nor 
   CHECK(ran == count);
 }
 
+TEST_CASE("a burst of spawns delays neither older tasks nor timers, however many they are") {
+  const bool timers = GENERATE(false, true);
+  const int count = timers ? 20'000 : 5'000;  // More than one rescue moves.
+  int ran = 0;
+  std::array<long, 2> turns{};
+  stepped_pool pool(2);
+  pool.spawn_on(0, {.worker = 0}, keep_yielding(turns[0]));
+  if (timers) pool.spawn_on(1, {.worker = 1}, keep_yielding(turns[1]));
+  pool.run_for(5ms);
+
+  const auto due = weft::clock::now() + 31ms;
+  pool.set_stuck(1, !timers);
+  pool.set_pace(0, timers ? 1us : 20us);
+  for (int index = 0; index < count; ++index) {
+    pool.spawn_on(0, {}, [&]() -> task<> {
+      if (timers) co_await weft::sleep_until(due);
+      ++ran;
+    });
+  }
+  pool.run_for(timers ? 30ms : 20us);
+
+  pool.set_stuck(0, true);
+  pool.set_stuck(1, false);
+  pool.set_pace(1, 100ns);
+  for (int index = 0; index < 100'000; ++index) pool.spawn_on(0, {}, at_once, index);
+  pool.run_for(6ms);
+  CHECK(ran >= count - 1);  // One may be what worker 0 is stuck in.
+  pool.set_pace(0, 100ns);
+}
+
 TEST_CASE("a burst of spawns that are worth moving keeps an idle worker busy") {
   int ran = 0;
   long turns = 0;

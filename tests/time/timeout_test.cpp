@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <optional>
 #include <random>
 #include <string>
@@ -58,6 +59,23 @@ TEST_CASE("work that ends at once under a timeout leaves no timer behind") {
     const weft::detail::own_hold hold(self.lock);
     EXPECT(self.timers.earliest() == weft::detail::never);
   });
+}
+
+TEST_CASE("a loop of timeouts on work that ends at once lets the other tasks run") {
+  int most = 0;
+  weft::run({.workers = 1}, [&]() -> task<> {
+    int in_a_row = 0;
+    auto looping = weft::spawn([&]() -> task<> {
+      for (;; ++in_a_row) co_await with_timeout(1h, at_once, 1);
+    });
+    for (int round = 0; round < 200; ++round, in_a_row = 0) {
+      co_await weft::yield();
+      most = std::max(most, in_a_row);
+    }
+    looping.cancel();
+    co_await looping.finished();
+  });
+  CHECK((most > 0 && most <= weft::detail::tuning::turns_per_service));
 }
 
 TEST_CASE("a timeout cancels work that never suspends, on its own worker or from another") {

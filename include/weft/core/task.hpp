@@ -39,8 +39,7 @@ struct promise_base : frame_link, cache_allocated {
   /// The frame, and with it the arguments, dies before anyone learns of its end.
   WEFT_HOT std::suspend_never final_suspend() noexcept {
     if (caller != nullptr) task->frame = caller->frame;
-    // Not through the task: the caller reads this at once, and would wait for two more loads.
-    current_worker()->next_step = caller != nullptr ? step::proceed : step::finish;
+    worker_running(*task).next_step = caller != nullptr ? step::proceed : step::finish;
     return {};
   }
 

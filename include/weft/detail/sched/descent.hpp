@@ -31,9 +31,9 @@ WEFT_HOT bool descend(worker& self, task_block& parent, timer* alarm, task_block
   if (stack_position() < self.stack_limit) [[unlikely]]
     return false;
   worker_lock& lock = self.lock;
+  const std::uint64_t overtime = alarm == nullptr ? tuning::turns_in_descent : 0;
   const bool quiet = (lock.begin_entry() & worker_lock::calls) == 0 &&
-                     self.turns < self.serve_at_turn + tuning::turns_in_descent &&
-                     !parent.is_cancelled() &&
+                     self.turns < self.serve_at_turn + overtime && !parent.is_cancelled() &&
                      (alarm == nullptr || alarm->deadline > self.served_at);
   if (quiet) [[likely]] {
     parent.state = task_block::phase::parked;
@@ -58,9 +58,10 @@ WEFT_HOT bool pass_on(worker& self, family& children, task_block& next,
   bool quiet =
       (lock.begin_entry() & worker_lock::calls) == 0 && children.lock().is_biased_to(self.lock_id);
   if constexpr (ToParent) {
-    quiet = quiet && next.owner.load(std::memory_order_acquire) == &self &&
-            next.state ==
-                (alarm != nullptr ? task_block::phase::parked_timed : task_block::phase::parked);
+    const auto parked =
+        alarm != nullptr ? task_block::phase::parked_timed : task_block::phase::parked;
+    quiet = quiet && next.owner.load(std::memory_order_acquire) == &self && next.state == parked &&
+            (alarm == nullptr || !self.queue.in_round());  // A loop of timeouts lets the line run.
     if (quiet && alarm != nullptr) self.timers.remove(*alarm);
     if (quiet) next.state = task_block::phase::active;
   } else {

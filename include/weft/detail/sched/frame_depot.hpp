@@ -62,11 +62,12 @@ class frame_depot : immovable {
   }
 
   /// Takes back the room that bursts have earned: all of it if `time` is `never`, and otherwise
-  /// what they have ceased to need. Frees a batch of what no longer fits; true if more may be left.
+  /// what they have ceased to need. Frees a batch of the pieces of those sizes; true if more may be
+  /// left.
   bool shed(nanoseconds time) noexcept {
     if (!widened_) return false;
     const std::unique_lock lock(mutex_, std::try_to_lock);
-    if (!lock) return false;
+    if (!lock) return true;
     std::size_t allowed = tuning::shed_bytes;
     const bool review = time >= review_at_;
     if (review) review_at_ = time == never ? 0 : time + tuning::burst_memory;
@@ -74,14 +75,14 @@ class frame_depot : immovable {
     for (std::size_t index = 0; index < frame_sizes::bins; ++index) {
       bin& each = bins_[index];
       if (review && (!std::exchange(each.needed, false) || time == never)) each.earned = 0;
-      const std::size_t limit = std::max<std::size_t>(usual_limit(index), each.earned);
-      if (each.count > limit) {
-        for (; each.pieces.size() > limit && allowed > 0; ::operator delete(each.pieces.pop()))
+      if (each.widened && each.earned == 0) {
+        for (; !each.pieces.empty() && allowed > 0; ::operator delete(each.pieces.pop()))
           allowed -= std::min(allowed, frame_sizes::size_of(index));
-        each.pieces.tighten();
         recount(index);
+        each.widened = !each.pieces.empty();
+        if (!each.widened) each.pieces.release_room();
       }
-      widened = widened || each.earned > 0 || each.count > limit;
+      widened = widened || each.widened;
     }
     widened_ = widened;
     return allowed == 0;
@@ -96,8 +97,9 @@ class frame_depot : immovable {
     frame_stack pieces;
     published<std::size_t> count;
     published<std::size_t> earned;  // Its limit, if that is above the usual one.
-    bool needed = false;            // Since the last review, it was emptied or nearly so.
-    published<bool> refused;        // Only a hint, which any thread may set.
+    bool widened = false;     // Stays until it has been emptied, as it may be past the usual caps.
+    bool needed = false;      // Since the last review, it was emptied or nearly so.
+    published<bool> refused;  // Only a hint, which any thread may set.
   };
 
   static constexpr std::size_t usual_limit(std::size_t index) noexcept {
@@ -119,7 +121,7 @@ class frame_depot : immovable {
     bin& wanted = bins_[index];
     const std::size_t limit = std::max<std::size_t>({usual_limit(index), wanted.earned, 1});
     wanted.earned = std::min(limit * 4, tuning::burst_pieces);
-    wanted.needed = true;
+    wanted.widened = wanted.needed = true;
     wanted.refused = false;
     widened_ = true;
   }

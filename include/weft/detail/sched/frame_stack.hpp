@@ -40,9 +40,10 @@ class frame_stack : immovable {
     other.top_ = std::copy_n(top_, count, other.top_);
   }
 
-  /// Gives back the room that it does not use, if that is most of it.
-  void tighten() noexcept {
-    if (end_ - top_ > 3 * (top_ - bottom_) + 64) resize(size() + 1);
+  /// It must be empty.
+  void release_room() noexcept {
+    std::free(bottom_);
+    top_ = bottom_ = end_ = nullptr;
   }
 
  private:

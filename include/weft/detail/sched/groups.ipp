@@ -87,6 +87,7 @@ WEFT_INLINE void choose_group(worker& self) noexcept {
   if (self.queue.empty()) self.shelved -= 1;
   self.queue.move_to(self.shelf[self.group]);
   self.shelf[best].move_to(self.queue);
+  self.old_line = self.queue.length();
   self.group = static_cast<std::uint8_t>(best);
 }
 

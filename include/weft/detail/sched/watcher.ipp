@@ -207,6 +207,7 @@ WEFT_INLINE void watcher::rescue(worker& victim, bool stuck, nanoseconds time) n
         hand_over(victim, batch, helper);
       }
     }
+    if (!burst.empty()) victim.old_line += victim.queue.length();  // These are next in any case.
     victim.queue.take_back(burst);
     if (moved) {
       ++victim.counters.rescues;

@@ -216,6 +216,16 @@ WEFT_HOT worker* current_worker() noexcept {
 }
 #endif
 
+/// The same for a caller that is part of `task`. In an executable that takes one load and not two.
+/// A shared object may have a thread-local of its own, if it was opened at run time.
+WEFT_HOT worker& worker_running([[maybe_unused]] const task_block& task) noexcept {
+#if defined(__x86_64__) && defined(__LP64__) && (defined(__PIE__) || !defined(__PIC__))
+  return *current_worker();
+#else
+  return task.host();
+#endif
+}
+
 [[gnu::noinline]] inline void set_current_worker(worker* self) noexcept {
   asm volatile("" ::: "memory");
   weft_current_worker = self;
