@@ -65,6 +65,7 @@ foreach name, unit : units
   endforeach
 endforeach
 
+subdir('plugin')
 subdir('soak')
 subdir('model')
 if get_option('samples')
