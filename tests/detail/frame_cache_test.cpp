@@ -106,8 +106,25 @@ TEST_CASE("bursts that come again are kept, until they stop or the pool sleeps")
 
   while (depot.shed(sleeps ? never : time + tuning::burst_memory)) {
   }
-  CHECK(depot.count(frame_sizes::index_of(size)) == 0);
-  CHECK(burst(depot, cache, size, count) == usual);
+  CHECK(depot.count(frame_sizes::index_of(size)) == usual);
+}
+
+TEST_CASE("after bursts of many sizes a depot goes back to its usual cap") {
+  using namespace weft::detail;
+  frame_depot depot;
+  frame_cache cache(depot);
+  const auto bytes_held = [&] {
+    std::size_t bytes = 0;
+    for (std::size_t bin = 0; bin < frame_sizes::bins; ++bin)
+      bytes += depot.count(bin) * frame_sizes::size_of(bin);
+    return bytes;
+  };
+  for (std::size_t size = 4'000; size < 100'000; size *= 2)
+    for (int round = 0; round < 3; ++round) burst(depot, cache, size, tuning::depot_bytes / size);
+  CHECK(bytes_held() > 3 * tuning::depot_bytes);
+  while (depot.shed(never)) {
+  }
+  CHECK(bytes_held() <= tuning::depot_bytes);
 }
 
 TEST_CASE("frames that only ever come in earn a depot no room") {

@@ -62,6 +62,7 @@ WEFT_COLD WEFT_INLINE drain::~drain() {
   switch_to(outer);
   if (outer == nullptr) {
     self_.shelf[group].move_to(self_.queue);
+    self_.old_line = self_.queue.length();
     if (!self_.queue.empty()) self_.shelved -= 1;
     self_.group = group;
   }

@@ -76,11 +76,12 @@ class frame_depot : immovable {
       bin& each = bins_[index];
       if (review && (!std::exchange(each.needed, false) || time == never)) each.earned = 0;
       if (each.widened && each.earned == 0) {
-        for (; !each.pieces.empty() && allowed > 0; ::operator delete(each.pieces.pop()))
+        for (; is_overfull(index) && allowed > 0; recount(index)) {
+          ::operator delete(each.pieces.pop());
           allowed -= std::min(allowed, frame_sizes::size_of(index));
-        recount(index);
-        each.widened = !each.pieces.empty();
-        if (!each.widened) each.pieces.release_room();
+        }
+        each.widened = is_overfull(index);
+        if (!each.widened) each.pieces.tighten();
       }
       widened = widened || each.widened;
     }
@@ -97,13 +98,17 @@ class frame_depot : immovable {
     frame_stack pieces;
     published<std::size_t> count;
     published<std::size_t> earned;  // Its limit, if that is above the usual one.
-    bool widened = false;     // Stays until it has been emptied, as it may be past the usual caps.
-    bool needed = false;      // Since the last review, it was emptied or nearly so.
-    published<bool> refused;  // Only a hint, which any thread may set.
+    bool widened = false;           // Stays until it is within the usual caps again.
+    bool needed = false;            // Since the last review, it was emptied or nearly so.
+    published<bool> refused;        // Only a hint, which any thread may set.
   };
 
   static constexpr std::size_t usual_limit(std::size_t index) noexcept {
     return std::min(tuning::depot_pieces, tuning::depot_bytes / 2 / frame_sizes::size_of(index));
+  }
+
+  bool is_overfull(std::size_t index) const noexcept {
+    return bins_[index].count > (bytes_ > tuning::depot_bytes ? 0 : usual_limit(index));
   }
 
   /// In pieces.

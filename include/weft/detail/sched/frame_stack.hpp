@@ -40,11 +40,8 @@ class frame_stack : immovable {
     other.top_ = std::copy_n(top_, count, other.top_);
   }
 
-  /// It must be empty.
-  void release_room() noexcept {
-    std::free(bottom_);
-    top_ = bottom_ = end_ = nullptr;
-  }
+  /// Gives back the room that it does not use.
+  void tighten() noexcept { resize(size() + 1); }
 
  private:
   bool resize(std::size_t room) noexcept {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <thread>
 #include <weft/detail/os/clock.hpp>
 #include <weft/detail/sched/idle.hpp>
 #include <weft/detail/sched/pinning.hpp>
@@ -135,9 +136,11 @@ WEFT_INLINE nanoseconds sleep_span(worker& self, nanoseconds deadline) noexcept 
 
 /// The last worker to lie down frees what the depot has kept for bursts, until there is work.
 WEFT_INLINE void shed_frames(worker& self, nanoseconds deadline) noexcept {
-  while (self.home.awake.load(std::memory_order_relaxed) == 0 && self.home.depot.shed(never))
+  while (self.home.awake.load(std::memory_order_relaxed) == 0 && self.home.depot.shed(never)) {
     if ((self.lock.peek() & worker_lock::mail) != 0 || self.io->has_work() || now() >= deadline)
       return;
+    std::this_thread::yield();  // The watcher may have the depot's lock, and be on this CPU.
+  }
 }
 
 WEFT_INLINE bool idle(worker& self) noexcept {

@@ -129,8 +129,8 @@ WEFT_INLINE void spare_burst(worker& victim, nanoseconds time, run_queue& burst)
   const nanoseconds fresh = nanoseconds{victim.queue.length()} - victim.old_line;
   if (time - victim.served_at >= std::min(fresh * tuning::move_time, tuning::longest_burst)) return;
   const std::uint32_t old = std::min<std::uint32_t>(victim.old_line, tuning::rescue_limit);
-  victim.old_line -= old;
   victim.queue.set_aside(old + tuning::trifle_sample, burst);
+  if (!burst.empty()) victim.old_line -= old;  // The rescue adds those that it leaves.
 }
 
 WEFT_INLINE void watcher::evict_io(worker& victim) noexcept {
