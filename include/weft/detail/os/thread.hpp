@@ -26,8 +26,9 @@ inline void run_on_cpus(std::span<const unsigned> cpus,
 }
 
 /// Asks for the shortest time slice, which lets the calling thread preempt a busy one as soon as
-/// it wakes (Linux 6.12). It needs no privilege, and older kernels ignore it.
-inline void prefer_prompt_wakeups() noexcept {
+/// it wakes (Linux 6.12). It needs no privilege, and older kernels ignore it. Unless
+/// `wanted`, it asks for the usual slice again.
+inline void prefer_prompt_wakeups(bool wanted = true) noexcept {
   struct {
     std::uint32_t size, policy;
     std::uint64_t flags;
@@ -36,7 +37,7 @@ inline void prefer_prompt_wakeups() noexcept {
     std::uint64_t runtime, deadline, period;
   } attributes{};
   if (::syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0) return;
-  attributes.runtime = 100'000;
+  attributes.runtime = wanted ? 100'000 : 0;
   ::syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 

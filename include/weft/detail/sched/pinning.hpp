@@ -2,7 +2,8 @@
 
 // Which CPUs a pinned worker may run on: its own, and for a while that of a stuck worker whose I/O
 // it has taken. A worker that is stuck in a blocking call leaves its CPU free, and the kernel wakes
-// a thread sooner on the CPU where the event happened than on one that has halted.
+// a thread sooner on the CPU where the event happened than on one that has halted. Either CPU may
+// be busy, so meanwhile it also asks to preempt others as soon as it wakes.
 
 #include <array>
 #include <weft/detail/os/thread.hpp>
@@ -24,7 +25,9 @@ inline void review_pinning(worker& self) noexcept {
   const worker* lender = self.relieves;
   if (lender != nullptr && (lender->idle || lender->served_at != self.relieves_since))
     lender = nullptr;
-  if (lender != self.borrows_from) pin(self, lender);
+  if (lender == self.borrows_from) return;
+  pin(self, lender);
+  prefer_prompt_wakeups(lender != nullptr);
 }
 
 }  // namespace weft::detail
