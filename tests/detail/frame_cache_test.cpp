@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdint>
+#include <numeric>
 #include <set>
 #include <thread>
 #include <vector>
@@ -16,9 +17,16 @@ using weft::detail::frame_depot;
 TEST_CASE("a cached piece is large and aligned enough for every size that it is reused for") {
   frame_depot depot;
   frame_cache cache(depot);
-  for (std::size_t size = 1; size < 20'000'000; ++size) {
-    // Larger sizes change bin only within a cache line of a multiple of 128, or of 16,384.
-    if (size > 4200 && size % 128 == 2) size += size > 140'000 ? 16'320 - size % 16'384 : 64;
+  namespace frame_sizes = weft::detail::frame_sizes;
+  std::vector<std::size_t> sizes(4200);
+  std::iota(sizes.begin(), sizes.end(), 1);
+  // Of larger sizes, only those on either side of each bin's edge.
+  for (std::size_t bin = frame_sizes::small_bins; bin < frame_sizes::bins; ++bin) {
+    const std::size_t room = frame_sizes::size_of(bin);
+    const std::size_t edge = room - frame_sizes::padding;
+    sizes.insert(sizes.end(), {edge, edge + 1, room, room + 1});
+  }
+  for (const std::size_t size : sizes) {
     void* piece = frame_cache::allocate(&cache, size);
     const std::size_t room = ::malloc_usable_size(piece);
     const auto address = reinterpret_cast<std::uintptr_t>(piece);
