@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdint>
-#include <numeric>
 #include <set>
 #include <thread>
 #include <vector>
@@ -18,9 +17,10 @@ TEST_CASE("a cached piece is large and aligned enough for every size that it is 
   frame_depot depot;
   frame_cache cache(depot);
   namespace frame_sizes = weft::detail::frame_sizes;
-  std::vector<std::size_t> sizes(4200);
-  std::iota(sizes.begin(), sizes.end(), 1);
-  // Of larger sizes, only those on either side of each bin's edge.
+  std::vector<std::size_t> sizes;
+  for (std::size_t size = 1; size < 140'000; ++size)
+    if (size <= 4200 || size % 128 <= 1) sizes.push_back(size);
+  // And on either side of each bin's edge.
   for (std::size_t bin = frame_sizes::small_bins; bin < frame_sizes::bins; ++bin) {
     const std::size_t room = frame_sizes::size_of(bin);
     const std::size_t edge = room - frame_sizes::padding;

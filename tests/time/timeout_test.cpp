@@ -62,20 +62,22 @@ TEST_CASE("work that ends at once under a timeout leaves no timer behind") {
 }
 
 TEST_CASE("a loop of timeouts on work that ends at once lets the other tasks run") {
+  const int loops = GENERATE(1, 100);
   int most = 0;
-  weft::run({.workers = 1}, [&]() -> task<> {
-    int in_a_row = 0;
-    auto looping = weft::spawn([&]() -> task<> {
-      for (;; ++in_a_row) co_await with_timeout(1h, at_once, 1);
-    });
-    for (int round = 0; round < 200; ++round, in_a_row = 0) {
-      co_await weft::yield();
-      most = std::max(most, in_a_row);
-    }
-    looping.cancel();
-    co_await looping.finished();
-  });
-  CHECK((most > 0 && most <= weft::detail::tuning::turns_per_service));
+  int in_a_row = 0;
+  const auto loop = [&]() -> task<> {
+    for (;; ++in_a_row) co_await with_timeout(1h, at_once, 1);
+  };
+  weft::run({.workers = 1}, weft::with_scope([&](weft::scope& looping) -> task<> {
+              for (int left = loops; left > 0; --left) looping.spawn(loop);
+              for (int round = 0; round < 200; ++round, in_a_row = 0) {
+                co_await weft::yield();
+                most = std::max(most, in_a_row);
+              }
+              looping.cancel();
+            }));
+  // Between two services only one of them may go on, and the rest take turns.
+  CHECK((most > 0 && most <= weft::detail::tuning::turns_per_service + 4 * (loops - 1)));
 }
 
 TEST_CASE("a timeout cancels work that never suspends, on its own worker or from another") {

@@ -5,9 +5,7 @@
 //
 // It always has a little room. A size that it has had to refuse, and is then asked for in vain,
 // gets more: the program works in bursts, each of which would pay for `malloc` and for fresh pages.
-// That room goes when it has not been needed for a while, or the pool falls asleep. Memory is taken
-// from `malloc` only when there is none here, so the depot never holds more than was once in use at
-// a time.
+// That room goes when it has not been needed for a while, or the pool falls asleep.
 
 #include <algorithm>
 #include <array>

@@ -42,7 +42,7 @@ inline constexpr std::size_t burst_bytes = std::size_t{256} * 1024 * 1024;
 inline constexpr std::size_t burst_pieces = 131072;
 /// Room that no burst has needed for once or twice this long is taken back.
 inline constexpr nanoseconds burst_memory = 500 * millisecond;
-/// About the most that is freed at once, which takes some 50 us.
+/// About the most that is freed at once, so that a tick or a wake-up does not wait long for it.
 inline constexpr std::size_t shed_bytes = std::size_t{256} * 1024;
 /// How many pieces go in or out for one use of its lock.
 inline constexpr std::size_t depot_batch = 64;
